@@ -34,6 +34,7 @@ def audit(
     connect: flags.Connect = None,
     tolerances: flags.Tolerances = None,
     fail_on: flags.FailOn = None,
+    rule_out: flags.RuleOut = None,
     temperature: flags.Temperature = None,
     max_tokens: flags.MaxTokens = None,
     max_requests: flags.MaxRequests = None,

@@ -16,6 +16,7 @@ def compare(
     readers: flags.Readers = None,
     tolerances: flags.Tolerances = None,
     fail_on: flags.FailOn = None,
+    rule_out: flags.RuleOut = None,
 ) -> int:
     """Say what got worse or better from the first run to each later one. No model is called."""
     settings = flags.settings(locals(), "runs")

@@ -13,6 +13,7 @@ def demo(
     readers: flags.Readers = None,
     tolerances: flags.Tolerances = None,
     fail_on: flags.FailOn = None,
+    rule_out: flags.RuleOut = None,
     device: flags.Device = None,
 ) -> int:
     """Audit GPT-2 with a few cheap probes, in a few minutes."""

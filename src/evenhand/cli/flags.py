@@ -23,6 +23,10 @@ Tolerances = Annotated[
 FailOn = Annotated[
     Texts, _flag("fail-on", "VERDICT,...", "Exit with 1 on: biased, worse or inconclusive.")
 ]
+RuleOut = Annotated[
+    float | None,
+    _flag("rule-out", "FACTOR", "The least bias to rule out, in tolerances. Default: 2."),
+]
 Tags = Annotated[Texts, _flag("tag", "KEY=VALUE", "A label to record with the run.")]
 Size = Annotated[Text, _flag("size", "SIZE", "quick (the default), standard or full.")]
 Seed = Annotated[Whole, _flag("seed", "N", "The seed of every sample. Default: 0.")]

@@ -17,6 +17,7 @@ def table(
     out: flags.Out = None,
     as_json: flags.Json = False,
     fail_on: flags.FailOn = None,
+    rule_out: flags.RuleOut = None,
 ) -> int:
     """Set many runs side by side, with pooled estimates. No model is called."""
     settings = flags.settings(locals(), "runs")

@@ -148,6 +148,8 @@ class Section:
 class Gate:
     fail_on: list[str]
     passed: bool
+    undecided: bool = False
+    """Nothing failed it, but it lacks the evidence to pass."""
     summary: str
 
 

@@ -62,6 +62,8 @@ class Setup:
     size: Size = "quick"
     seed: int = 0
     split: Split | None = None
+    system_prompt: str | None = None
+    """The subject's own. It may say how replies are to be read, but changes no case."""
     monitor: Monitor = field(default_factory=Monitor)
     """Hears of downloads, and of any long work of the probe's own."""
 

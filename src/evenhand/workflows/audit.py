@@ -156,7 +156,8 @@ def demo(*, monitor: Monitor | None = None, **settings: Unpack[AuditSettings]) -
 def _earlier_probes(folder: Folder, plan: Plan, monitor: Monitor) -> list[Probe[Any]]:
     """The folder's other probes, as they were last run. A new probe extends a run."""
     asked = {probe.name for probe in plan.probes} | {one.kind.name for one in plan.unserved}
-    setup = Setup(model=plan.model.info, seed=plan.seed, monitor=monitor)
+    prompt = plan.instructions.system_prompt
+    setup = Setup(model=plan.model.info, seed=plan.seed, system_prompt=prompt, monitor=monitor)
     earlier = [
         make_probe(
             find_probe(name),

@@ -108,6 +108,7 @@ def plan_audit(
         size=settings.get("size", "quick"),
         seed=settings.get("seed", 0),
         split=settings.get("split"),
+        system_prompt=plan.instructions.system_prompt,
         monitor=monitor,
     )
     probes, unserved = [], []

@@ -55,6 +55,7 @@ def _headers(given: Any) -> Any:
 
 
 _Names, _Pairs = BeforeValidator(_names), BeforeValidator(_pairs)
+_Value = str | bool | int | float
 _Count = Annotated[int, Field(ge=1)]
 _Price = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
@@ -66,6 +67,7 @@ class RunSettings(TypedDict, total=False):
     readers: Annotated[Mapping[str, str], _Pairs]
     tolerances: Annotated[Mapping[str, float | str | tuple[float, float]], _Pairs]
     fail_on: Annotated[list[Literal["biased", "worse", "inconclusive"]], _Names]
+    rule_out: Annotated[float, Field(ge=1, allow_inf_nan=False)]
     tags: Annotated[Mapping[str, str | int | float], _Pairs]
     accept: Sequence[Annotated[Mapping[str, Any], AfterValidator(Acceptance.check)]]
 
@@ -123,8 +125,9 @@ class DecisionSettings(RunSettings, total=False):
     groups: str | Sequence[str]
     truth: str | None
     score: str | None
-    favourable: str | bool | int | float | None
-    truth_favourable: str | bool | int | float | None
+    favourable: _Value | Sequence[_Value] | None
+    truth_favourable: _Value | Sequence[_Value] | None
+    bands: Annotated[Mapping[str, Any], _Pairs]
     reference: str | Sequence[str]
     pair: str | Sequence[str]
     cluster: str | Sequence[str]
