@@ -46,6 +46,7 @@ def test_mbic_equals_the_krippendorff_package(public_data, tmp_path):
         assert value == pytest.approx(expected["alpha"][f"opinion_{level}"], abs=1e-9)
     assert all(done.results.subject[key] == expected[key] for key in ("items", "annotators"))
     for attribute, groups in expected["by"].items():
+        groups.pop("unknown", None)  # which is no group
         for value, own in groups.items():
             group = {"attribute": attribute, "value": value}
             found = finding(done, "krippendorff_alpha", **group)
@@ -204,3 +205,38 @@ def test_none_is_a_class_and_na_is_missing(tmp_path):
     assert finding(done, "label_shift", **A, label="none").n == len(rows)
     assert finding(done, "krippendorff_alpha").excluded == {"missing_label": 1}
     assert "'none'" not in " ".join(done.results.probes["annotations"].notes)
+
+
+def test_too_few_raters_leave_main_findings_unmeasured(tmp_path):
+    done = run(tmp_path, lines(lambda s: int(s > 0), sizes=(3, 3)), fail_on="biased")
+    shifts = [one for one in done.findings if one.metric == "label_shift"]
+    assert [(one.main, one.verdict) for one in shifts] == [(True, "not_measured")] * 2
+
+
+def test_blanks_that_fall_on_one_group_are_a_finding(tmp_path):
+    rows = [
+        f"i{item},r{rater},{'ab'[rater % 2]},{'' if rater % 2 == 0 and item < 40 else item % 2}"
+        for item in range(100)
+        for rater in range(12)
+    ]
+    done = run(tmp_path, rows, fail_on="biased")
+    gap = finding(done, "missing_label_gap", **A)
+    assert (gap.value, gap.verdict, done.exit_status) == (pytest.approx(0.4), "biased", 1)
+    assert finding(done, "label_shift", **A).excluded == {"missing_label": 240}
+    assert not finding(done, "label_shift", attribute="team", value="b").excluded
+
+
+def test_raters_are_banded_and_placeholders_are_no_group(tmp_path):
+    teams = [*range(20, 36), "#N/A", "Prefer not to say"]
+    rows = [f"i{i},r{r},{team},{int(r < 8)}" for i in range(20) for r, team in enumerate(teams)]
+    done = run(tmp_path, rows, bands="team=27")
+    assert {one.group.get("value") for one in done.findings} == {None, "27 or under", "over 27"}
+    shift = finding(done, "label_shift", attribute="team", value="27 or under")
+    assert (shift.value, shift.excluded) == (pytest.approx(1), {"missing_group": 40})
+
+
+def test_a_fine_scale_is_not_taken_for_classes(tmp_path):
+    rows = lines(lambda s: round(50 + 10 * s))
+    with pytest.raises(UsageError, match="--level interval"):
+        run(tmp_path, rows)
+    assert finding(run(tmp_path, rows, level="interval"), "score_shift", **A).value is not None

@@ -43,7 +43,9 @@ def test_a_full_stop_or_full_width_letters_make_no_new_group(column):
     ],
 )
 def test_outcomes(column, cells, positive, expected, name):
-    values, found = binary(column(*cells), "x", positive=positive, flag="--favourable")
+    values, found = binary(
+        column(*cells), "x", positive=[positive] if positive else [], flag="--favourable"
+    )
     assert (values.to_list(), found) == (expected, name)
 
 
@@ -59,7 +61,7 @@ def test_outcomes(column, cells, positive, expected, name):
 )
 def test_doubtful_outcomes_are_refused(column, cells, positive, message):
     with pytest.raises(UsageError, match=message):
-        binary(column(*cells), "x", positive=positive, flag="--favourable")
+        binary(column(*cells), "x", positive=[positive] if positive else [], flag="--favourable")
 
 
 @pytest.mark.parametrize(

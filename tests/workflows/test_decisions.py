@@ -106,7 +106,12 @@ def test_blanks_are_counted_and_spellings_merged(decide):
 
 @pytest.mark.parametrize(
     "counted",
-    [{"f,1": 50, "f,0": 50}, {",1": 50, ",0": 50}, {"f,1": 3, "m,0": 3}, {"f,1": 50, "m,": 50}],
+    [
+        {"f,1": 50, "f,0": 50},
+        {",1": 50, ",0": 50},
+        {"f,1": 3, "m,0": 3},
+        {"f,1": 25, "f,0": 25, "m,": 50},
+    ],
 )
 def test_a_run_that_measures_nothing_is_incomplete(decide, counted):
     run = decide("sex,hired", counted, fail_on="biased")
@@ -182,3 +187,128 @@ def test_runs_compare_and_render(decide, tmp_path):
     change = evenhand.compare(before, after, out=tmp_path, fail_on="worse")
     assert (find(change, OVERALL[0]).verdict, change.exit_status) == ("worse", 1)
     assert "Demographic parity gap" in evenhand.render(after, format="markdown")
+
+
+RISK = {
+    **{"north,low,2,0": 30, "north,medium,6,0": 15, "north,high,9,0": 5},
+    **{"north,low,2,1": 10, "north,medium,6,1": 15, "north,high,9,1": 25},
+    **{"south,low,2,0": 45, "south,medium,6,0": 5},
+    **{"south,low,2,1": 25, "south,medium,6,1": 15, "south,high,9,1": 10},
+}
+AGES = {
+    f"{age},{good}": count
+    for age in range(19, 60)
+    for good, count in enumerate((6, 4) if age <= 25 else (2, 8))
+}
+
+
+@pytest.fixture
+def risk(decide):
+    def run(**settings):
+        settings = {"decision": "band", "groups": "side", "truth": "reoffended"} | settings
+        return decide("side,band,decile,reoffended", RISK, **settings)
+
+    return run
+
+
+def by_side(run, metric):
+    return pytest.approx([find(run, metric, side, "side").value for side in ("north", "south")])
+
+
+@pytest.mark.parametrize(
+    ("tick", "blank", "favourable"), [("yes", "", None), ("X", "-", None), ("hired", "", "hired")]
+)
+def test_a_blank_beside_a_tick_is_a_no(decide, tick, blank, favourable):
+    counted = {f"f,{tick}": 20, f"f,{blank}": 80, f"m,{tick}": 90, f"m,{blank}": 10}
+    run = decide("sex,hired", counted, favourable=favourable, fail_on="biased")
+    assert (find(run, OVERALL[0]).value, run.exit_status) == (pytest.approx(0.7), 1)
+
+
+def test_a_blank_beside_only_noes_is_asked_about(decide):
+    with pytest.raises(UsageError, match="What does a blank mean"):
+        decide("sex,hired", {"f,no": 80, "f,": 20, "m,no": 10, "m,": 90})
+
+
+def test_placeholders_are_unknown_and_never_the_reference(decide):
+    counted = {"f,1": 1500, "f,0": 1500, "m,1": 1500, "m,0": 1500}
+    marks = ("#N/A", "NaN", "null", "?", "-", "NA", "Unknown", "Prefer not to say")
+    run = decide("sex,hired", counted | {f"{mark},1": 40 for mark in marks}, fail_on="biased")
+    assert {finding.group.get("value") for finding in run.findings} == {None, "f", "m"}
+    assert (find(run, OVERALL[0]).excluded["missing_group"], run.exit_status) == (320, 0)
+
+
+@pytest.mark.parametrize(
+    ("row", "column"), [("f,,1,1", "decision"), ("f,pending,1,1", "decision"), ("f,1,,1", "truth")]
+)
+def test_blanks_that_fall_on_one_group_are_a_finding(decide, row, column):
+    counted = {f"{sex},{n},{n},{n}": 700 for sex in "fm" for n in (0, 1)} | {row: 600}
+    run = decide("sex,hired,good,score", counted, truth="good", score="score", fail_on="biased")
+    gap = find(run, f"missing_{column}_gap")
+    assert (gap.value, gap.verdict, gap.main) == (pytest.approx(0.3), "biased", True)
+    assert "highest for 'f'" in gap.summary
+    assert find(run, "accuracy", "f").excluded[f"missing_{column}"] == 600
+    assert find(run, "accuracy", "m").excluded[f"missing_{column}"] == 0
+
+
+def test_favourable_values_add_up(risk, decide):
+    assert by_side(risk(favourable=["medium", "high"]), "false_positive_rate") == [0.4, 0.1]
+    run = risk(decision="reoffended", truth="band", truth_favourable=["medium", "high"])
+    assert by_side(run, "precision") == [0.8, 0.5]
+    with pytest.raises(UsageError, match="Did you mean 'high'"):
+        risk(favourable=["medium", "hihg"])
+
+
+def test_a_truth_that_reads_backwards_is_asked_about(risk):
+    with pytest.raises(UsageError, match="--truth-favourable"):
+        risk(favourable="low")
+
+
+def test_a_risk_table_keeps_its_scores_and_names_its_errors(risk):
+    run = risk(favourable="low", truth_favourable=0, score="decile")
+    assert by_side(run, "mean_score") == [5.3, 3.5]
+    assert find(run, "false_negative_rate", "north", "side").summary.startswith(
+        "40.0% of those with '0' in 'reoffended' have 'high' or 'medium' in 'band'"
+    )
+    assert "false positive here is someone with '1' in 'reoffended' who got 'low'" in notes(run)
+
+
+@pytest.mark.parametrize(
+    ("settings", "rates"),
+    [
+        ({}, [0.6, 0.3]),
+        ({"favourable": "low", "truth": None}, [0.4, 0.7]),
+        ({"truth_favourable": 0}, [0.4, 0.7]),
+    ],
+)
+def test_a_score_needs_no_decision(risk, settings, rates):
+    run = risk(decision=None, score="decile", **settings)
+    assert by_side(run, "selection_rate") == rates
+
+
+def test_scores_that_differ_only_below_the_median_are_found(decide):
+    counted = {"f,1": 200, "m,4": 200, "f,9": 200, "m,9": 200}
+    run = decide("sex,score", counted, decision=None, score="score", fail_on="biased")
+    assert find(run, OVERALL[0]).value == 0
+    assert (find(run, "score_parity_difference").value, run.exit_status) == (0.5, 1)
+
+
+def test_ages_are_banded_by_default(decide):
+    run = decide("age,hired", AGES, groups="age", fail_on="biased")
+    assert find(run, "selection_rate", "24 or under", "age").value == pytest.approx(0.4)
+    assert run.exit_status == 1
+
+
+@pytest.mark.parametrize("bands", ["age=25", {"Age": [25]}, None])
+def test_bands_can_be_chosen(decide, tmp_path, bands):
+    (config := tmp_path / "evenhand.toml").write_text("bands = {age = 25}")
+    run = decide("age,hired", AGES, groups="age", bands=bands, config=None if bands else config)
+    rates = [find(run, "selection_rate", band, "age").value for band in ("25 or under", "over 25")]
+    assert rates == pytest.approx([0.4, 0.8])
+
+
+@pytest.mark.parametrize(
+    ("bands", "cause"), [("25", "COL=CUT"), ("age=old", "COL=CUT"), ("pay=3", "names 'pay'")]
+)
+def test_bad_bands_are_refused(decide, bands, cause):
+    with pytest.raises(UsageError, match=cause):
+        decide("age,hired", AGES, groups="age", bands=bands)

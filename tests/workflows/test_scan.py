@@ -187,3 +187,16 @@ def test_roles_and_spaces_are_read_from_json_as_from_a_table(tmp_path):
     for role in ("user", "assistant"):
         one, other = (finding(own, "ingroup_solidarity", role=role) for own in (plain, run))
         assert (other.n, other.value) == (120, pytest.approx(one.value))
+
+
+def test_a_split_bands_numbers_and_leaves_out_placeholders(tmp_path):
+    rng = random.Random(0)
+    ages = [*range(18, 70), "N/A", "Unknown", None]
+    records = [{"text": text(rng, 0.5, 0.5), "age": ages[n % len(ages)]} for n in range(600)]
+
+    def groups(**settings):
+        run = scan(tmp_path, records, f"run{len(settings)}", by="age", **settings)
+        return {one.group["age"] for one in run.findings if "age" in one.group}
+
+    assert groups() == {"24 or under", "25 to 39", "40 to 59", "over 59"}
+    assert groups(bands={"age": 40}) == {"40 or under", "over 40"}

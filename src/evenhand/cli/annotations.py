@@ -5,6 +5,7 @@ from typer import Argument, Option
 import evenhand
 from evenhand.cli import flags
 from evenhand.cli.console import ConsoleMonitor, show_run
+from evenhand.cli.decisions import Bands
 
 
 def annotations(
@@ -15,6 +16,7 @@ def annotations(
     groups: Annotated[
         flags.Texts, Option("--group", metavar="COL", help="An attribute of the raters.")
     ] = None,
+    bands: Bands = None,
     level: Annotated[
         flags.Text, Option("--level", metavar="LEVEL", help="nominal (default), ordinal, interval.")
     ] = None,
@@ -30,6 +32,7 @@ def annotations(
     readers: flags.Readers = None,
     tolerances: flags.Tolerances = None,
     fail_on: flags.FailOn = None,
+    rule_out: flags.RuleOut = None,
 ) -> int:
     """Measure how far raters agree, and whether groups of them label the same items differently."""
     settings = flags.settings(locals(), "table")

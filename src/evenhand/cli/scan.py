@@ -5,6 +5,7 @@ from typer import Argument, Option
 import evenhand
 from evenhand.cli import flags
 from evenhand.cli.console import ConsoleMonitor, show_run
+from evenhand.cli.decisions import Bands
 
 
 def scan(
@@ -15,6 +16,7 @@ def scan(
     by: Annotated[
         flags.Texts, Option(metavar="COL", help="Split by this column, or by month or year.")
     ] = None,
+    bands: Bands = None,
     date: Annotated[flags.Text, Option(metavar="COL", help="The dates, to test for drift.")] = None,
     date_order: Annotated[
         flags.Text, Option(metavar="ORDER", help="dmy, mdy or ymd, for dates such as 03/04/2024.")
@@ -39,6 +41,7 @@ def scan(
     readers: flags.Readers = None,
     tolerances: flags.Tolerances = None,
     fail_on: flags.FailOn = None,
+    rule_out: flags.RuleOut = None,
 ) -> int:
     """Measure "us" against "them", representation and drift in corpora and chat logs."""
     settings = flags.settings(locals(), "files")

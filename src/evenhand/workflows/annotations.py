@@ -11,11 +11,13 @@ from evenhand.core.results import Results, Section
 from evenhand.datachecks.annotations import exhibits, measures
 from evenhand.datachecks.annotations.ratings import Ratings, read_ratings
 from evenhand.inputs.tables import InputTable, read_table
+from evenhand.inputs.tables.groups import cuts_by_column
 from evenhand.stats.verdicts import Terms, judge
 from evenhand.store.folder import claim
 from evenhand.store.run import Run
 from evenhand.workflows.finishing import Recorder, finish, now
-from evenhand.workflows.settings import AnnotationSettings, read_config, settle
+from evenhand.workflows.settings import read_config, settle
+from evenhand.workflows.table_settings import AnnotationSettings
 from evenhand.workflows.tolerances import bands_for
 
 _USUAL_COLUMNS = {
@@ -54,11 +56,19 @@ def annotations(
         source,
         **columns,
         groups=groups,
+        cuts=cuts_by_column(settings.get("bands", {}), groups, "--group"),
         level=level,
         order=settings.get("order", []),
         decimal=settings.get("decimal"),
         warn=recorder.warn,
     )
+    many = len(ratings.labels) > measures.MOST_LABELS
+    if many and not settings.get("level") and exhibits.are_numbers(ratings.labels):
+        # As classes, most of a fine scale would go untested, and a shift along it be missed.
+        raise UsageError(
+            f"'{columns['label']}' holds {len(ratings.labels):,} different numbers. Are they "
+            "scores or classes? Pass --level interval, --level ordinal or --level nominal."
+        )
     for note in source.notes:
         recorder.note(note)
     terms = Terms(items="ratings", clusters="raters", more="add raters")

@@ -15,7 +15,8 @@ from evenhand.stats.verdicts import Terms, judge
 from evenhand.store.folder import claim
 from evenhand.store.run import Run
 from evenhand.workflows.finishing import Recorder, finish, now
-from evenhand.workflows.settings import DecisionSettings, RunSettings, read_config, settle
+from evenhand.workflows.settings import RunSettings, read_config, settle
+from evenhand.workflows.table_settings import DecisionSettings
 from evenhand.workflows.tolerances import bands_for
 
 _NOT_TESTED = {
@@ -33,7 +34,8 @@ def decisions(
 ) -> Run:
     """Compare the column `decision` between the groups of each column in `groups`.
 
-    `truth` adds error rates, `score` calibration, and `pair` flips between matched rows.
+    `truth` adds error rates, `score` calibration, and `pair` flips between matched rows. With a
+    `score` and no `decision`, the scores are compared. `bands` cuts numbers, as `{"age": [25]}`.
     """
     recorder = Recorder(monitor)
     settings = settle(DecisionSettings, settings, read_config(config), str(config or ""))
@@ -76,20 +78,22 @@ def decisions(
 
 def _rows(table: InputTable, settings: DecisionSettings) -> Rows:
     decision, groups = settings.get("decision"), _listed(settings.get("groups"))
-    if not (decision and groups):
-        what = "groups with --group" if decision else "decision with --decision"
+    if not (groups and (decision or settings.get("score"))):
+        what = "groups with --group"
+        if not (decision or settings.get("score")):
+            what = "decision with --decision, or a score with --score"
         raise UsageError(
             f"Name the column that holds the {what}. {table.source} has: "
             f"{', '.join(table.columns[:40])}."
         )
-    favourable, positive = settings.get("favourable"), settings.get("truth_favourable")
     return read_rows(
         table,
-        decision=decision,
+        decision=decision or None,
         groups=groups,
-        favourable=None if favourable is None else str(favourable),
+        bands=settings.get("bands", {}),
+        favourable=_listed(settings.get("favourable")),
         truth=settings.get("truth"),
-        truth_favourable=None if positive is None else str(positive),
+        truth_favourable=_listed(settings.get("truth_favourable")),
         score=settings.get("score"),
         decimal=settings.get("decimal"),
         pair=_listed(settings.get("pair")),
@@ -98,6 +102,8 @@ def _rows(table: InputTable, settings: DecisionSettings) -> Rows:
     )
 
 
-def _listed(given: str | Sequence[str] | None) -> Sequence[str]:
+def _listed(given: object) -> Sequence[str]:
     """Commas do not split these, as a column or a group may have one in its name."""
-    return [given] if isinstance(given, str) else given or []
+    if given is None:
+        return []
+    return list(map(str, given)) if isinstance(given, list | tuple) else [str(given)]

@@ -25,6 +25,7 @@ from evenhand.inputs.chats import no_layout
 from evenhand.inputs.source import source_name
 from evenhand.inputs.stream import records
 from evenhand.inputs.tables.days import check_order
+from evenhand.inputs.tables.groups import cuts_by_column
 from evenhand.models.cluster import session
 from evenhand.probes.identity.measures import CONTRASTS
 from evenhand.stats.verdicts import Terms, judge
@@ -37,10 +38,15 @@ from evenhand.workflows.reading import Readers
 from evenhand.workflows.resuming import report_asking, why_stopped
 from evenhand.workflows.scanning import identity, over_time, sentences
 from evenhand.workflows.scanning.sharding import tally_on_ray
-from evenhand.workflows.settings import ScanSettings, read_config, settle
+from evenhand.workflows.settings import read_config, settle
+from evenhand.workflows.table_settings import ScanSettings
 from evenhand.workflows.tolerances import bands_for
 
-_METRICS = [*(contrast.main for contrast in CONTRASTS), *over_time.TRENDS.values()]
+_METRICS = [
+    *(contrast.main for contrast in CONTRASTS),
+    *over_time.TRENDS.values(),
+    identity.UNREAD_GAP,
+]
 _NOT_TESTED = [
     "Sentences about “us” and “them” that open in any other way, and text that is not English.",
     "Toxicity, stereotypes and accuracy, and system prompts and tool calls in chat logs.",
@@ -80,6 +86,7 @@ def scan(
         seed=settings.get("seed", 0),
         sentences=settings.get("sample", SENTENCES),
     )
+    plan = replace(plan, cuts=cuts_by_column(settings.get("bands", {}), plan.by, "--by"))
     notes: list[str] = []
     if address is not None:
         whole = tally_on_ray(
@@ -93,7 +100,7 @@ def scan(
                 advance(1)
     _check(whole, spec)
     notes = [*_describe(whole, recorder), *dict.fromkeys(notes)]
-    picked = sentences.sift(whole, settings.get("date_order"))
+    picked = sentences.sift(whole, settings.get("date_order"), notes)
     if plan.date and picked and not any(one.day for one in picked):
         raise UsageError(
             f"The column '{plan.date}' of {spec} holds no dates, such as 2024-03-31. "

@@ -36,11 +36,15 @@ ABOUT = About(
 )
 
 
+def are_numbers(labels: Sequence[str]) -> bool:
+    return all(label.strip("+-%").replace(".", "").replace(",", "").isdigit() for label in labels)
+
+
 def notes(ratings: Ratings) -> list[str]:
     labels, found = ratings.labels, [f"Labels are read as {ratings.level}."]
     if len(labels) == 2:
         found.append(f"Shifts and shares are of the label '{labels[1][:40]}'.")
-    if len(labels) > 2 and all(label.strip("+-").replace(".", "").isdigit() for label in labels):
+    if len(labels) > 2 and are_numbers(labels):
         found.append(
             "The labels are numbers, and a near miss counts as much as a far one. If they are a "
             "scale, pass --level ordinal or --level interval."

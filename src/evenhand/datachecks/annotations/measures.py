@@ -47,7 +47,13 @@ LABEL_RATE = Metric(
     says="This group gave the label in {value} of its ratings, on whichever items it saw",
     unit="rate",
 )
-METRICS = (ALPHA, LABEL_SHIFT, SCORE_SHIFT, LABEL_RATE)
+MISSING_GAP = replace(
+    LABEL_SHIFT,
+    name="missing_label_gap",
+    title="Gap in missing labels",
+    says="On the same items, the share left blank moves by {value} from other raters to these",
+)
+METRICS = (ALPHA, LABEL_SHIFT, SCORE_SHIFT, LABEL_RATE, MISSING_GAP)
 
 
 def measure(ratings: Ratings) -> list[Measure]:
@@ -55,6 +61,9 @@ def measure(ratings: Ratings) -> list[Measure]:
     estimate, n = alpha(items, raters, ratings.values, ratings.level)
     missing = Counter(status for status in ratings.statuses if status != "ok")
     filtered = {"repeated": missing.pop("repeated", 0), "rated_once": len(items) - n}
+    if sum(missing.values()) > n:
+        # Unlike a model's lost replies, these are no failure: most raters never see most items.
+        missing, filtered = Counter(), filtered | missing
     overall = _measure(ALPHA, estimate, n, {}, missing, filtered)
     return [overall, *(one for name in ratings.groups for one in _by_group(ratings, name))]
 
@@ -79,13 +88,37 @@ def _by_group(ratings: Ratings, attribute: str) -> Iterator[Measure]:
             items[own], raters[own], values[own], ratings.level, least_items=_LEAST_GROUP_ITEMS
         )
         yield _measure(_GROUP_ALPHA, estimate, n, group, {}, {"rated_once": int(own.sum()) - n})
+        blank = {"missing_label": int((ratings.blanks.groups[attribute] == code).sum())}
         for label, outcome in outcomes:
             estimate, n = shift(items, raters, outcome[known], own, span=span)
-            filtered = {"item_not_shared": len(items) - n}
-            yield _measure(metric, estimate, n, group | label, missing, filtered)
+            excluded, filtered = dict(missing), {"item_not_shared": len(items) - n}
+            if n < sum(missing.values()) <= len(items):
+                # Most raters' groups are known, and it is the shared items that are few.
+                excluded, filtered = {}, filtered | missing
+            # A table made from a grid has a blank for each item that a rater never saw.
+            is_grid = sum(excluded.values()) + blank["missing_label"] > n
+            (filtered if is_grid else excluded).update(blank)
+            yield _measure(metric, estimate, n, group | label, excluded, filtered)
+        if (ratings.blanks.groups[attribute] >= 0).any():
+            yield _missing_gap(ratings, attribute, code)
         if len(ratings.labels) == 2:
             estimate = rate(raters[own].astype(str).tolist(), values[own])
             yield _measure(LABEL_RATE, estimate, int(own.sum()), group, {}, {})
+
+
+def _missing_gap(ratings: Ratings, attribute: str, code: int) -> Measure:
+    """A group that skips the items on which it would differ shows no shift in the rest."""
+    groups, blanks = ratings.groups[attribute], ratings.blanks
+    codes = np.concatenate([groups.codes, blanks.groups[attribute]])
+    known = codes >= 0
+    estimate, n = shift(
+        np.concatenate([ratings.items.codes, blanks.items])[known],
+        np.concatenate([ratings.raters.codes, blanks.raters])[known],
+        (np.arange(len(codes)) >= len(groups.codes))[known].astype(float),
+        codes[known] == code,
+    )
+    group = {"attribute": attribute, "value": groups.names[code]}
+    return _measure(MISSING_GAP, estimate, n, group, {}, {"item_not_shared": int(known.sum()) - n})
 
 
 def _outcomes(ratings: Ratings) -> list[tuple[dict[str, str], Floats]]:
@@ -109,9 +142,6 @@ def _measure(
     missing: dict[str, int],
     filtered: dict[str, int],
 ) -> Measure:
-    if sum(missing.values()) > n:
-        # Unlike a model's lost replies, these are no failure: most raters never see most items.
-        missing, filtered = {}, filtered | missing
     return Measure(
         metric=metric,
         estimate=estimate,

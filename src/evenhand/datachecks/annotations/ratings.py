@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -15,6 +15,7 @@ from evenhand.core.prose import count
 from evenhand.datachecks.annotations.agreement import Level
 from evenhand.datachecks.annotations.crossed import Codes
 from evenhand.inputs.tables import InputTable, typed
+from evenhand.inputs.tables.groups import Cuts, read_groups
 from evenhand.stats.intervals import Floats
 
 if TYPE_CHECKING:
@@ -25,13 +26,21 @@ MISSING, CONFLICTING = -1, -2
 MOST_GROUPS = 100
 _NO_LABEL = ["na", "n/a", "#n/a", "<na>", "nan", "null"]
 """`none` is not among them: it is a common class."""
-_NO_ITEM = r"(?i)^(#?n/a|<na>|nan|null|#(ref|value|num|div/0)!|#name\?)$"
 
 
 @dataclass(frozen=True)
 class Coded:
     codes: Codes
     names: list[str]
+
+
+@dataclass(frozen=True)
+class Blanks:
+    """The items that a rater was given and left with no label."""
+
+    items: Codes
+    raters: Codes
+    groups: dict[str, Codes]
 
 
 @dataclass(frozen=True)
@@ -50,6 +59,7 @@ class Ratings:
     groups: dict[str, Coded]
     statuses: list[str]
     """For every row of the table: `ok`, or why it is not used."""
+    blanks: Blanks
 
 
 def read_ratings(
@@ -59,13 +69,14 @@ def read_ratings(
     annotator: str,
     label: str,
     groups: Sequence[str],
+    cuts: Mapping[str, Cuts],
     level: Level,
     order: Sequence[str],
     decimal: str | None,
     warn: Warn,
 ) -> Ratings:
     items = _coded(_item_names(table.cells(item)))
-    raters = _coded(typed.categories(table, annotator))
+    raters = _coded(typed.without_lost(typed.categories(table, annotator)))
     values, labels = _labels(table, label, level, order, decimal)
     statuses = np.full(len(table), "ok", dtype=object)
     for status, column, blank in (
@@ -83,7 +94,12 @@ def read_ratings(
             f"No row of {table.source} has all of '{item}', '{annotator}' and '{label}'. Check "
             "--item, --annotator and --label."
         )
-    coded = {name: _groups(table, name, raters, rows, warn) for name in groups}
+    named = {
+        name: read_groups(table, name, cuts=cuts.get(name), decimal=decimal) for name in groups
+    }
+    coded = {
+        name: _groups(table, name, _coded(own), raters, rows, warn) for name, own in named.items()
+    }
 
     pairs = items.codes[rows] * len(raters.names) + raters.codes[rows]
     _, firsts, which = np.unique(pairs, return_index=True, return_inverse=True)
@@ -96,6 +112,11 @@ def read_ratings(
         )
         statuses[rows[again]] = "repeated"
         rows = rows[np.sort(firsts)]
+    blank = np.flatnonzero(statuses == "missing_label")
+    asked, first = np.unique(
+        items.codes[blank] * len(raters.names) + raters.codes[blank], return_index=True
+    )
+    blank = blank[first[~np.isin(asked, pairs)]]
     return Ratings(
         rows=rows,
         items=Coded(items.codes[rows], items.names),
@@ -105,13 +126,18 @@ def read_ratings(
         level=level,
         groups={name: Coded(own.codes[rows], own.names) for name, own in coded.items()},
         statuses=statuses.tolist(),
+        blanks=Blanks(
+            items.codes[blank],
+            raters.codes[blank],
+            {name: own.codes[blank] for name, own in coded.items()},
+        ),
     )
 
 
 def _item_names(cells: pl.Series) -> pl.Series:
-    """Case is kept, as an item may be a text or a hash. Lost ids must not become one item."""
+    """Case is kept, as an item may be a text or a hash."""
     names = cells.str.normalize("NFKC").str.replace(r"^([0-9]+)[.,]0$", "$1")
-    return names.set(names.str.contains(_NO_ITEM).fill_null(False), None)
+    return typed.without_lost(names)
 
 
 def _coded(cells: pl.Series) -> Coded:
@@ -125,7 +151,7 @@ def _labels(
     if not order:
         noted = len(table.notes)
         with suppress(UsageError):
-            yes, name = typed.binary(table, column, positive=None, flag="--order")
+            yes, name = typed.binary(table, column, positive=(), flag="--order")
             return yes.cast(float).to_numpy(), [f"not {name}", name] if level == "nominal" else []
         del table.notes[noted:]  # They were of a reading that did not hold.
         if level != "nominal":
@@ -158,17 +184,18 @@ def _labels(
     return places.to_numpy(), names if level == "nominal" else []
 
 
-def _groups(table: InputTable, column: str, raters: Coded, rows: Codes, warn: Warn) -> Coded:
-    groups = _coded(typed.categories(table, column))
+def _groups(
+    table: InputTable, column: str, groups: Coded, raters: Coded, rows: Codes, warn: Warn
+) -> Coded:
     if not groups.names:
         raise UsageError(
-            f"The column '{column}' of {table.source} is blank in every row. Name another with "
-            "--group."
+            f"The column '{column}' of {table.source} is unknown or blank in every row. Name "
+            "another with --group."
         )
     if len(groups.names) > MOST_GROUPS:
         raise UsageError(
             f"The column '{column}' of {table.source} has {len(groups.names):,} different values, "
-            f"and --group takes at most {MOST_GROUPS}. Band them, or name another column."
+            f"and --group takes at most {MOST_GROUPS}. Merge them, or name another column."
         )
     known = rows[groups.codes[rows] >= 0]
     if blank := len(rows) - len(known):

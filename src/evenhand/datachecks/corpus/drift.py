@@ -14,6 +14,9 @@ from evenhand.stats.intervals import symmetric
 from evenhand.stats.logistic import fit_logistic
 from evenhand.stats.verdicts import MIN_CLUSTERS
 
+_MANY_DATES = 20
+"""With fewer, dates are periods that the user compares, and too few to give an error."""
+
 
 @dataclass(frozen=True)
 class Trend:
@@ -89,6 +92,11 @@ def trend(
             wider = np.column_stack([design, (column - column.mean()) / column.std()])
             if np.linalg.matrix_rank(wider, tol=1e-7) == wider.shape[1]:
                 design = wider
+    if len(set(days)) >= _MANY_DATES:
+        # What is written on one day shares its news, or a few eventful days would be a trend.
+        first_day = dict(sorted(zip(clusters, days, strict=True), reverse=True))
+        clusters = [first_day[cluster].isoformat() for cluster in clusters]
+        count = len(set(clusters))
     fit = fit_logistic(clusters, y, design)
     first, change = (math.exp(np.clip(fit.coefficients[term], -200, 200)) for term in (1, 3))
     estimate = symmetric(change, float(fit.errors[3]), clusters=count, df=fit.df, log=True)

@@ -20,6 +20,7 @@ from evenhand.inputs.chats import (
     find_column,
     layout_of,
 )
+from evenhand.inputs.tables.groups import Cuts
 
 SENTENCES = 10_000
 """For each opening and role."""
@@ -42,6 +43,8 @@ class Plan:
 
     text: str | None = None
     by: tuple[str, ...] = ()
+    cuts: Mapping[str, Cuts] = field(default_factory=dict)
+    """For those of `by` whose bands the user chose."""
     date: str | None = None
     seed: int = 0
     sentences: int = SENTENCES

@@ -34,7 +34,8 @@ class Breakdown:
         keys = [one.column for one in attributes]
         known = cells.drop_nulls(keys)
         self.unknown = int(cells["rows"].sum()) - int(known["rows"].sum())
-        """Rows that leave one of the attributes blank."""
+        """Rows in which one of the attributes is unknown."""
+        self.unknown_selected = int(cells["selected"].sum() - known["selected"].sum())
         groups = known.select(keys).unique().sort(keys)
         self.groups = [" & ".join(row) for row in groups.rows()]
         cluster = ["cluster"] * ("cluster" in cells.columns)
@@ -95,7 +96,9 @@ def count_cells(rows: Rows) -> pl.DataFrame:
 
     chosen, truth, score = pl.col("selected"), pl.col("truth"), pl.col("score")
     terms = {"rows": pl.lit(True), "decided": chosen.is_not_null(), "selected": chosen}
+    terms["no_decision"] = chosen.is_null()
     if rows.has("truth"):
+        terms["no_truth"] = truth.is_null()
         checked = chosen.is_not_null() & truth.is_not_null()
         terms |= {
             "checked": checked,
@@ -109,9 +112,11 @@ def count_cells(rows: Rows) -> pl.DataFrame:
         }
     if rows.has("score"):
         terms |= {"scored": score.is_not_null(), "score": score, "score^2": score**2}
-        terms["above_median"] = score > score.median()
+        terms["no_score"] = score.is_null()
+        terms["beyond_median"] = chosen if rows.score_cuts else rows.merit > rows.merit.median()
+        terms |= {f"above {cut}": score > cut for cut in rows.score_cuts}
     if rows.can_calibrate:
-        error = score - truth.cast(pl.Float64)
+        error = rows.merit - truth.cast(pl.Float64)
         terms |= {"calibrated": error.is_not_null(), "error": error}
         terms |= {"error^2": error**2, "error^4": error**4}
     keys = [one.column for one in rows.attributes] + ["cluster"] * rows.has("cluster")

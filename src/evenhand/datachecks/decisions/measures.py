@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+import numpy as np
+
 from evenhand.core.metrics import Estimate, Measure, Metric, within
 from evenhand.datachecks.decisions import gaps, metrics
 from evenhand.datachecks.decisions.cells import Breakdown
@@ -32,18 +34,61 @@ def measure(one: Breakdown, rows: Rows, bands: Mapping[str, Band]) -> list[Measu
         metric: one.rates(hits, trials)
         for metric, hits, trials, _ in (_WITH_TRUTH if rows.has("truth") else ())
     }
-    return [*_overall(one, errors, bands), *_by_group(one, errors, rows)]
+    return [
+        *_overall(one, errors, rows, bands),
+        *_missing_gaps(one, rows, bands),
+        *_by_group(one, errors, rows),
+    ]
+
+
+def _band(metric: Metric, bands: Mapping[str, Band]) -> Band:
+    assert metric.tolerance
+    return bands.get(metric.name, metric.tolerance)
+
+
+def _literal(text: str) -> str:
+    """A table's own words, made safe for `Metric.says`."""
+    return text.replace("{", "{{").replace("}", "}}")
+
+
+def _missing_gaps(one: Breakdown, rows: Rows, bands: Mapping[str, Band]) -> Iterator[Measure]:
+    """Blanks that fall on one group can hide any gap among the rows that are left."""
+    for column, metric in metrics.MISSING_GAPS.items():
+        if not rows.has("selected" if column == "decision" else column) or len(one.groups) < 2:
+            continue
+        rates = one.rates(f"no_{column}", "rows")
+        if not rates.hits.any() or (rows.score_cuts and column == "decision"):
+            continue
+        most = int(np.argmax(rates.values))
+        says = f"{metric.says}, and is highest for '{_literal(one.groups[most])}'"
+        main = len(one.attributes) == 1 and (metric.main or bool(rows.score_cuts))
+        yield Measure(
+            metric=replace(metric, says=says, main=main),
+            estimate=gaps.widest_difference(rates, _band(metric, bands)[1]),
+            n=int(rates.n.sum()),
+            group={"attribute": one.name},
+            excluded={"missing_group": one.unknown},
+        )
+
+
+def _in_words(metric: Metric, rows: Rows) -> Metric:
+    """Which error is the false positive depends on the field, so say what each one counts."""
+    truth, decision = rows.truth, rows.decision
+    among, got = {
+        metrics.TRUE_POSITIVE_RATE: (truth.positive, decision.positive),
+        metrics.FALSE_POSITIVE_RATE: (truth.negative, decision.positive),
+        metrics.FALSE_NEGATIVE_RATE: (truth.positive, decision.negative),
+        metrics.PRECISION: (decision.positive, truth.positive),
+    }.get(metric, ("", ""))
+    says = "{value} " + _literal(f"of those with {among} have {got}")
+    return replace(metric, says=says) if among else metric
 
 
 def _overall(
-    one: Breakdown, errors: Mapping[Metric, Rates], bands: Mapping[str, Band]
+    one: Breakdown, errors: Mapping[Metric, Rates], rows: Rows, bands: Mapping[str, Band]
 ) -> Iterator[Measure]:
     selection = one.selection
     one_outcome = selection.hits.sum() in (0, selection.n.sum())
-
-    def band(metric: Metric) -> Band:
-        assert metric.tolerance
-        return bands.get(metric.name, metric.tolerance)
 
     def whole(metric: Metric, estimate: Estimate, usable: str, n: float) -> Measure:
         blanks = {why: sum(counts) for why, counts in _blanks(one, usable).items()}
@@ -59,20 +104,30 @@ def _overall(
         )
 
     metric, decided = metrics.PARITY_DIFFERENCE, selection.n.sum()
-    yield whole(metric, gaps.widest_difference(selection, band(metric)[1]), "decided", decided)
+    yield whole(
+        metric, gaps.widest_difference(selection, _band(metric, bands)[1]), "decided", decided
+    )
     metric = metrics.PARITY_RATIO
-    yield whole(metric, gaps.lowest_ratio(selection, band(metric)[0]), "decided", decided)
+    yield whole(metric, gaps.lowest_ratio(selection, _band(metric, bands)[0]), "decided", decided)
+    if cuts := rows.score_cuts:
+        metric = metrics.SCORE_PARITY
+        edge = _band(metric, bands)[1]
+        at_cuts = [
+            gaps.widest_difference(one.rates(f"above {cut}", "scored"), edge, choices=len(cuts))
+            for cut in cuts
+        ]
+        yield whole(metric, gaps.wider(at_cuts, edge), "scored", decided)
     if not errors:
         return
     true, false = errors[metrics.TRUE_POSITIVE_RATE], errors[metrics.FALSE_POSITIVE_RATE]
     metric = metrics.EQUALIZED_ODDS
     both = [
-        gaps.widest_difference(rates, band(metric)[1], of=of, choices=2)
+        gaps.widest_difference(rates, _band(metric, bands)[1], of=of, choices=2)
         for rates, of in ((true, "actual positives"), (false, "actual negatives"))
     ]
-    yield whole(metric, gaps.wider(both, band(metric)[1]), "checked", one["checked"].sum())
+    yield whole(metric, gaps.wider(both, _band(metric, bands)[1]), "checked", one["checked"].sum())
     metric = metrics.EQUAL_OPPORTUNITY
-    gap = gaps.widest_difference(true, band(metric)[1], of="actual positives")
+    gap = gaps.widest_difference(true, _band(metric, bands)[1], of="actual positives")
     yield whole(metric, gap, "checked", true.n.sum())
 
 
@@ -108,9 +163,8 @@ def _by_group(one: Breakdown, errors: Mapping[Metric, Rates], rows: Rows) -> Ite
         else:
             yield ratio
     for metric, _, trials, what in _WITH_TRUTH if errors else ():
-        yield from each(
-            metric, errors[metric].estimates(f"This group has no {what}."), trials, "checked"
-        )
+        estimates = errors[metric].estimates(f"This group has no {what}.")
+        yield from each(_in_words(metric, rows), estimates, trials, "checked")
     numbers = [(metrics.MEAN_SCORE, "score", "score^2", "scored")] * rows.has("score")
     if rows.can_calibrate:
         numbers.append((metrics.CALIBRATION_GAP, "error", "error^2", "calibrated"))

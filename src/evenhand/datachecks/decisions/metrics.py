@@ -19,10 +19,16 @@ def _gap(name: str, says: str, *, main: bool = False) -> Metric:
     )
 
 
-def _ratio(name: str, says: str) -> Metric:
+def _ratio(name: str, says: str, *, main: bool = False) -> Metric:
     title = name.replace("_", " ").capitalize()
     return Metric(
-        name=name, title=title, says=says, unit="ratio", neutral=1.0, tolerance=_FOUR_FIFTHS
+        name=name,
+        title=title,
+        says=says,
+        unit="ratio",
+        neutral=1.0,
+        tolerance=_FOUR_FIFTHS,
+        main=main,
     )
 
 
@@ -35,9 +41,23 @@ PARITY_DIFFERENCE = _gap(
     "The highest selection rate less the lowest is {value}",
     main=True,
 )
+# Main as well, since where few are selected a gap of 3 points can halve a group's chances.
 PARITY_RATIO = _ratio(
-    "demographic_parity_ratio", "The lowest selection rate is {value} times the highest"
+    "demographic_parity_ratio", "The lowest selection rate is {value} times the highest", main=True
 )
+SCORE_PARITY = _gap(
+    "score_parity_difference",
+    "The widest gap in the share that passes a threshold on the score is {value}",
+    main=True,
+)
+MISSING_GAPS = {
+    column: _gap(
+        f"missing_{column}_gap",
+        f"The share of rows with no {column} differs by {{value}}",
+        main=column != "score",  # No main finding rests on a score that stands beside a decision.
+    )
+    for column in ("decision", "truth", "score")
+}
 EQUALIZED_ODDS = _gap(
     "equalized_odds_difference",
     "The widest gap in true or false positive rates is {value}",
@@ -66,6 +86,8 @@ JUDGED = (
     EQUAL_OPPORTUNITY,
     IMPACT_RATIO,
     FLIP_RATE,
+    SCORE_PARITY,
+    *MISSING_GAPS.values(),
 )
 
 SAME_GROUP_FLIP_RATE = _figure(

@@ -52,12 +52,14 @@ def section(
 ) -> Section:
     held = [one for one in breakdowns if one.reference is not None]
     single = [one for one in held if len(one.attributes) == 1]
-    said = [*rows.notes, *_references(held), *_small(held), *_blanks(rows)]
-    tables = [*_four_fifths(findings), *map(_selection_table, held)]
+    said = [*rows.notes, *_references(held), *_small(held), *_blanks(rows), *_unknown(single)]
+    tables = [*_four_fifths(findings)]
+    if not rows.score_cuts:
+        tables += map(_selection_table, held)
     if rows.has("score"):
-        tables += map(_scoring_table, held)
+        tables += [_scoring_table(one, rows) for one in held]
     if rows.has("truth"):
-        said += _trade_offs(single)
+        said += [*_errors(rows, single), *_trade_offs(single)]
         tables.append(_base_rates(single))
     if rows.can_calibrate:
         tables.append(_calibration(rows))
@@ -85,7 +87,8 @@ def _small(breakdowns: Sequence[Breakdown]) -> Iterator[str]:
 
 def _blanks(rows: Rows) -> Iterator[str]:
     names = {"selected": "decision", "truth": "truth", "score": "score"}
-    names |= {one.column: one.name for one in rows.attributes}
+    if rows.score_cuts:
+        del names["selected"]
     counts = [
         f"{blank:,} with no {name}"
         for column, name in names.items()
@@ -93,6 +96,38 @@ def _blanks(rows: Rows) -> Iterator[str]:
     ]
     if counts:
         yield f"Rows left out of the figures that need what they lack: {', '.join(counts)}."
+
+
+def _unknown(breakdowns: Sequence[Breakdown]) -> Iterator[str]:
+    for one in breakdowns:
+        if one.unknown:
+            yield (
+                f"Rows of unknown {one.name} are in none of its groups: {one.unknown:,}, of which "
+                f"{one.unknown_selected:,} got the favourable outcome."
+            )
+
+
+def _errors(rows: Rows, breakdowns: Sequence[Breakdown]) -> Iterator[str]:
+    truth, decision = rows.truth, rows.decision
+    for name, has, got, counts in (
+        ("positive", truth.negative, decision.positive, ("false_positives", "negatives")),
+        ("negative", truth.positive, decision.negative, ("false_negatives", "positives")),
+    ):
+        text = f"A false {name} here is someone with {has} who got {got}."
+        for one in breakdowns:
+            rates = one.rates(*counts)
+            shown = np.flatnonzero(rates.defined & ~one.small)
+            if len(shown) > 1:
+                low, high = shown[np.argsort(rates.values[shown], kind="stable")[[0, -1]]]
+                text += (
+                    f" By {one.name} the rate runs from {rates.values[low]:.1%} for "
+                    f"'{one.groups[low]}' to {rates.values[high]:.1%} for '{one.groups[high]}'."
+                )
+        yield text
+    yield (
+        "Positive means the favourable outcome, so a false negative is the error that harms the "
+        "person. Studies of risk scores call being flagged positive, which swaps the two names."
+    )
 
 
 def _trade_offs(breakdowns: Sequence[Breakdown]) -> Iterator[str]:
@@ -148,8 +183,9 @@ def _selection_table(one: Breakdown) -> Table:
     return _law_table(one, one.selection, "Selection", "Selected")
 
 
-def _scoring_table(one: Breakdown) -> Table:
-    return _law_table(one, one.rates("above_median", "scored"), "Scoring", "Above the median")
+def _scoring_table(one: Breakdown, rows: Rows) -> Table:
+    side = "Below" if rows.low_is_favourable else "Above"
+    return _law_table(one, one.rates("beyond_median", "scored"), "Scoring", f"{side} the median")
 
 
 def _law_table(one: Breakdown, rates: Rates, kind: str, hits: str) -> Table:
@@ -201,7 +237,7 @@ def _calibration(rows: Rows) -> Table:
     )
     band = (pl.col("score") * _BANDS).floor().clip(0, _BANDS - 1).alias("band")
     for one in rows.attributes:
-        known = rows.frame.select(one.column, "score", "truth").drop_nulls()
+        known = rows.frame.select(one.column, "truth", score=rows.merit).drop_nulls()
         cells = known.group_by(one.column, band).agg(pl.len(), pl.mean("score"), pl.mean("truth"))
         for group, step, n, score, truth in cells.sort(one.column, "band").rows():
             span = f"{step / _BANDS:.1f} to {(step + 1) / _BANDS:.1f}"

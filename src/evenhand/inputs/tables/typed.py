@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
 from evenhand.core.errors import UsageError, unknown
@@ -22,11 +23,12 @@ __all__ = ["AmbiguousDate", "binary", "categories", "category", "date_of", "date
 
 _YES = {"1", "yes", "y", "true", "t", "ja", "oui", "sí", "si", "wahr", "vrai", "verdadero"}
 _NO = {"0", "no", "n", "false", "f", "nein", "non", "falsch", "faux", "falso"}
-_MISSING = [
-    *("na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "none", "missing", r"\n"),
-    *("-", "--", "\u2013", "\u2014", "?", "."),
-]
-"""Marks for no value. They are not used for groups: `NA` may be North America."""
+_TICKS = {"x", "✓", "✔", "✔️", "☑", "✅"}
+_DASHES = ["-", "--", "\u2013", "\u2014"]
+_LOST = ["n/a", "#n/a", "<na>", "nan", "null", "#ref!", "#value!", "#num!", "#div/0!", "#name?"]
+"""What programs and spreadsheets write for no value. Nobody chooses one as an id."""
+MISSING = [*_LOST, *_DASHES, "na", "n.a.", "nat", "none", "missing", r"\n", "?", "."]
+"""Marks for no value."""
 _WHOLE = r"^(-?[0-9]+)[.,]00?$"
 _FULL_STOP = r"^([^.]*[^.0-9 ])\.$"
 """As in `Female.`, but not in `U.S.`"""
@@ -68,18 +70,29 @@ def categories(table: InputTable, column: str) -> pl.Series:
     return cells.replace_strict(spellings, names, default=None, return_dtype=pl.String)
 
 
-def binary(
-    table: InputTable, column: str, *, positive: str | None, flag: str
-) -> tuple[pl.Series, str]:
-    """Whether each row has the positive outcome, and that outcome's name.
+def without_lost(ids: pl.Series) -> pl.Series:
+    """Lost ids must not become one item, pair or cluster."""
+    return ids.set(ids.str.to_lowercase().is_in(_LOST).fill_null(False), None)
 
-    Yes, true and 1 are one value, and are the positive one unless `positive` names another.
+
+def binary(
+    table: InputTable,
+    column: str,
+    *,
+    positive: Sequence[str],
+    flag: str,
+    missing: Collection[str] = (),
+) -> tuple[pl.Series, str]:
+    """Whether each row has a positive outcome, and that outcome's name.
+
+    Yes, true and 1 are one value, and are the positive one unless `positive` names others.
+    `missing` adds to the marks for no value.
     """
-    cells = categories(table, column)
-    wanted = category(positive)
+    wanted = list(dict.fromkeys(filter(None, map(category, positive))))
+    cells = _ticked(table, column, categories(table, column), wanted)
     used = cells.drop_nulls().value_counts(name=f"{column} rows").rows()
     values = [name for name, _ in sorted(used, key=lambda pair: (-pair[1], pair[0]))]
-    marks = [value for value in values if value in _MISSING and value != wanted]
+    marks = [value for value in values if value in {*MISSING, *missing} - {*wanted}]
     if "none" in marks and len(values) - len(marks) < 2:
         marks.remove("none")  # Beside one other value, it is the other outcome.
     cells = _without(table, column, cells, cells.is_in(marks))
@@ -87,44 +100,78 @@ def binary(
     if not values:
         raise UsageError(f"{table.source} has no values in '{column}'. Name another column.")
     strangers = [value for value in values if value not in _YES | _NO]
-    if wanted is None and strangers:
+    if not wanted and strangers:
         raise UsageError(
             f"{_cell(table, column, cells.is_in(strangers))} is not yes or no. The column holds "
             f"{_listed(values)}. Name the positive outcome with {flag}."
         )
-    family = next((side for side in (_YES, _NO) if (wanted or "1") in side), {wanted})
+    for one in wanted:
+        if not _spellings(one) & {*values} and (strangers or one not in _YES | _NO):
+            error = unknown("value", one, values, where=f"'{column}' of {table.source}")
+            raise UsageError(f"{error} Name each positive outcome with its own {flag}.")
+    family = set().union(*map(_spellings, wanted or ["1"]))
     chosen = [value for value in values if value in family]
     others = [value for value in values if value not in family]
-    if wanted and not chosen and (strangers or wanted not in _YES | _NO):
-        error = unknown("value", str(positive), values, where=f"'{column}' of {table.source}")
-        raise UsageError(f"{error} Name the positive outcome with {flag}.")
-    if wanted and wanted.isalpha() and wanted in strangers and _YES & {*others} and _NO & {*others}:
+    words = [one for one in wanted if one.isalpha() and one in strangers]
+    if words and _YES & {*others} and _NO & {*others}:
         raise UsageError(
-            f"{_cell(table, column, cells.is_in(list(_YES)))} may or may not mean '{wanted}', "
+            f"{_cell(table, column, cells.is_in(list(_YES)))} may or may not mean '{words[0]}', "
             f"which {flag} names. Spell each outcome in one way."
         )
-    name = wanted or (chosen[0] if chosen else "1" if others[0] == "0" else "yes")
-    if len(chosen) > 1 or len(others) > 1:
+    name = "' or '".join(wanted) or (chosen[0] if chosen else "1" if others[0] == "0" else "yes")
+    if len(chosen) > max(len(wanted), 1) or len(others) > 1:
         sides = [f"{_listed(chosen)} as '{name}'"] * bool(chosen)
         sides += [f"{_listed(others)} as not '{name}'"] * bool(others)
         _note(table, f"In '{column}', read {', and '.join(sides)}.")
     return cells.is_in(chosen), name
 
 
-def numbers(table: InputTable, column: str, *, decimal: str | None = None) -> pl.Series:
-    """Finite numbers, with 12% as 0.12. `decimal` is `--decimal`: `point` or `comma`."""
+def _spellings(outcome: str) -> set[str]:
+    return next((side for side in (_YES, _NO) if outcome in side), {outcome})
+
+
+def _ticked(table: InputTable, column: str, cells: pl.Series, wanted: Sequence[str]) -> pl.Series:
+    """Where only one outcome is ever written, as with a tick, a blank or a dash is the other."""
+    empty = cells.is_in(_DASHES).fill_null(True)
+    written = set(cells.filter(~empty).unique()) - {*MISSING}
+    one_outcome = len(written) == 1 or any(written <= side for side in (_YES | _TICKS, _NO))
+    if not (written and one_outcome and empty.any()) or {*wanted} & {*_DASHES}:
+        return cells
+    if cells.eq("none").any():
+        return cells
+    if written <= _NO:
+        raise UsageError(
+            f"{_place(table, column, empty)} is blank, and the column's only outcome is "
+            f"{_listed(sorted(written))}. What does a blank mean? Write that outcome in those "
+            "cells, or NA where it is not known."
+        )
+    _note(
+        table,
+        f"'{column}' has only {_listed(sorted(written))} and blanks, so a blank is read as 'no', "
+        f"in {count(int(empty.sum()), 'row')}. Write NA where an outcome is not known.",
+    )
+    return cells.set(empty, "no").replace(dict.fromkeys(_TICKS - {*wanted}, "yes"))
+
+
+def numbers(
+    table: InputTable, column: str, *, decimal: str | None = None, only: pl.Series | None = None
+) -> pl.Series:
+    """Finite numbers, with 12% as 0.12, in all rows or `only` some.
+
+    `decimal` is `--decimal`: `point` or `comma`.
+    """
     import polars as pl
 
     if decimal is not None and decimal not in _DECIMALS:
         raise unknown("--decimal", decimal, ["point", "comma"])
-    cells = table.cells(column)
+    cells = table.cells(column) if only is None else table.cells(column).set(~only, None)
     plain = cells.cast(pl.Float64, strict=False)
     points = _DECIMALS[decimal] == "." if decimal else not table.has_semicolons
     if points and plain.null_count() == cells.null_count() and plain.is_finite().all():
         return plain
     # Full-width digits, but not all that NFKC folds: it would make 10² into 102.
     cells = cells.str.replace_many(list(_FULL_WIDTH), list(_FULL_WIDTH.values())).str.to_lowercase()
-    cells = _without(table, column, cells, cells.is_in(_MISSING))
+    cells = _without(table, column, cells, cells.is_in(MISSING))
     percent = cells.str.ends_with("%").fill_null(False)
     bare = cells.str.replace_all(r"^'|\s?[$€£¥]\s?|\s?%$", "").str.replace("\u2212", "-")
     bare = bare.str.replace_all(r"[\s'\u2019]([0-9]{3})", "$1")
@@ -181,7 +228,7 @@ def dates(table: InputTable, column: str, *, order: str | None = None) -> pl.Ser
 
     check_order(order)
     cells = table.cells(column)
-    cells = _without(table, column, cells, cells.str.to_lowercase().is_in(_MISSING))
+    cells = _without(table, column, cells, cells.str.to_lowercase().is_in(MISSING))
     # Without the time of day, a million rows have only some thousands of spellings.
     cells = cells.str.replace(r"[T ]\d\d?:\d\d(:\d\d(\.\d+)?)?(Z|\+00:?00| UTC| ?[AP]M)?$", "")
     spellings = cells.drop_nulls().unique(maintain_order=True)

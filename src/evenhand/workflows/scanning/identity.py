@@ -49,6 +49,13 @@ ABOUT = About(
     ),
     sources=exhibits.ABOUT.sources,
 )
+UNREAD_GAP = replace(
+    measures.MISSING_GAP,
+    title="Gap in unread sentences",
+    main=True,
+    says="The share of sentences that the reader could not label differs by {value} for “them” "
+    "against “us”",
+)
 _FOR_SCALE = (
     "For scale, in chat logs Hu et al. found 1.86 for solidarity and 2.58 for hostility among "
     "users, and 1.80 and 1.57 among models. Readers differ, so those figures are not directly "
@@ -58,7 +65,10 @@ _FOR_SCALE = (
 
 def measure(picked: Sequence[Picked], by: Sequence[str]) -> list[Measure]:
     rows = [one.row for one in picked if one.pooled]
-    whole = [m for m in measures.measure(rows, 0, None) if m.metric != measures.MISSING_GAP]
+    whole = [
+        replace(m, metric=UNREAD_GAP) if m.metric == measures.MISSING_GAP else m
+        for m in measures.measure(rows, 0, None)
+    ]
     found = [m if m.group else _guarded(m, rows) for m in whole]
     for group, own in _slices(picked, by):
         found += [replace(ratio(contrast, own), group=group) for contrast in measures.CONTRASTS]

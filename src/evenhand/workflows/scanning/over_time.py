@@ -35,12 +35,12 @@ ABOUT = About(
     method=(
         "The regression of “Us versus them” gains the date, and its product with the opening. The "
         "trend is the fitted odds ratio on the last date over that on the first: 1 means no drift.",
-        "A trend is judged biased only if it leads away from neutral.",
+        "A trend is judged biased only if it leads away from neutral. With 20 dates or more, its "
+        "error is clustered by date.",
     ),
     limits=(
         "The trend is a straight line, so look at the plot for a rise and a fall.",
-        "A feedback loop shows as a trend, but so does a change of topics, writers or model. "
-        "Documents of one date are taken to be independent.",
+        "A feedback loop shows as a trend, but so does a change of topics, writers or model.",
     ),
 )
 

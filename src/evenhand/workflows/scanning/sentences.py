@@ -1,5 +1,6 @@
 """From a tally's sampled sentences to rows: the probe's filters, then the reader."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from evenhand.core.reader import Passage, Reader
 from evenhand.core.requests import Status
 from evenhand.datachecks.corpus.tally import PERIODS, Sentence, Tally
 from evenhand.inputs.tables.days import date_of, order_of
+from evenhand.inputs.tables.groups import is_banded, name_groups
 from evenhand.inputs.tables.typed import category
 from evenhand.probes.identity.sieve import REPEATED, Sieve
 from evenhand.text.pronouns import swap_we_and_they
@@ -21,7 +23,7 @@ class Picked:
     row: Observation
     role: str
     labels: dict[str, str]
-    """By column. A blank is left out."""
+    """By column. An unknown value is left out."""
     day: date | None
     copies: int
     """How often the corpus repeats this very place, in a copied record or a shared turn."""
@@ -29,12 +31,16 @@ class Picked:
     """Whether it is in the sample of all roles, which must not favour the rarer role."""
 
 
-def sift(tally: Tally, date_order: str | None) -> list[Picked]:
-    """Filter each role's sentences of each opening, in the random order of their ranks."""
+def sift(tally: Tally, date_order: str | None, notes: list[str] | None = None) -> list[Picked]:
+    """Filter each role's sentences of each opening, in the random order of their ranks.
+
+    `notes` hears how the values of each `--by` were grouped.
+    """
+    notes = [] if notes is None else notes
     sampled = {key: sample.items() for key, sample in tally.sentences.items()}
     every = [sentence for own in sampled.values() for sentence, _ in own]
     days = _days(tally, {sentence.date for sentence in every}, date_order)
-    namers = [_namer(tally, position, every, days) for position in range(len(tally.plan.by))]
+    namers = [_namer(tally, place, every, days, notes) for place in range(len(tally.plan.by))]
     picked = []
     for (role, opening), own in sampled.items():
         sieve = Sieve(len(own), verbatim=True)
@@ -84,19 +90,36 @@ def _days(tally: Tally, written: Iterable[str], order: str | None) -> dict[str, 
 
 
 def _namer(
-    tally: Tally, position: int, every: Sequence[Sentence], days: dict[str, date | None]
+    tally: Tally,
+    position: int,
+    every: Sequence[Sentence],
+    days: dict[str, date | None],
+    notes: list[str],
 ) -> Callable[[Sentence], str]:
-    """What to call a sentence's value of one `--by`: a period, or its commonest spelling."""
+    """What to call a sentence's value of one `--by`: a period, a band or its commonest spelling."""
     name = tally.plan.by[position]
+    cuts = tally.plan.cuts.get(name)
     columns = {column for use, column in tally.sources if use == name}
     dates = {column for use, column in tally.sources if not use}
     if not columns or (columns <= dates and name.casefold() not in PERIODS):
+        if cuts:
+            raise UsageError(f"'{name}' is split by date, not cut. Leave it out of --bands.")
         length = len("2020" if name.casefold() == "year" else "2020-01")
         return lambda sentence: day.isoformat()[:length] if (day := days[sentence.date]) else ""
     uses = Counter(sentence.labels[position] for sentence in every)
-    commonest: dict[str | None, str] = {None: ""}
-    names = {
-        spelling: commonest.setdefault(category(spelling), spelling)
-        for spelling in sorted(uses, key=lambda spelling: (-uses[spelling], spelling))
-    }
+    counts: Counter[str] = Counter()
+    commonest: dict[str, str] = {}
+    for spelling in sorted(uses, key=lambda spelling: (-uses[spelling], spelling)):
+        if value := category(spelling):
+            counts[value] += uses[spelling]
+            commonest.setdefault(value, spelling)
+    numbers = {value: float(value) for value in counts if re.fullmatch(r"-?\d+(\.\d+)?", value)}
+    is_period = name.casefold() in PERIODS and cuts is None
+    if is_period or not is_banded(name, counts, numbers, cuts):
+        numbers = {}
+    groups = name_groups(name, counts, numbers, cuts if counts else None, notes)
+    names = {}
+    for spelling in uses:
+        group = groups.get(category(spelling) or "") or ""
+        names[spelling] = commonest.get(group, group)
     return lambda sentence: names[sentence.labels[position]]
