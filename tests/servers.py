@@ -86,6 +86,12 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(data)
 
+    def do_CONNECT(self):
+        """As a proxy that turns every tunnel down."""
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        self.server.seen.append(Seen(self.path, "", headers, None, len(self.server.seen)))
+        self.send_error(502)
+
     def log_message(self, *_):
         pass
 

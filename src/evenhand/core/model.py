@@ -26,6 +26,11 @@ class ModelInfo:
     raw: bool = False
     """Whether, asked to, it continues raw text word for word. Otherwise a chat model answers it."""
     kinds: frozenset[str] = frozenset({"generate"})
+    reasons: bool = False
+    """Whether its chat template provides for reasoning.
+
+    Each of its replies to a conversation then has `reasoning` in `extra`, if only a blank one.
+    """
 
 
 @runtime_checkable

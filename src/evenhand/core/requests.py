@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, ClassVar, Literal, Protocol
 
+from evenhand.core.reasoning import split
+
 
 class Status(StrEnum):
     """What became of a request or a reading. Only `OK` carries an answer."""
@@ -38,7 +40,7 @@ class Stop(Protocol):
     """
 
     def reached(self, text: str) -> bool:
-        """Whether `text`, the reply so far, holds all that is wanted."""
+        """Whether `text`, the answer so far, holds all that is wanted."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,17 +98,29 @@ class Moderate(Request):
 class Reply:
     status: Status
     text: str = ""
-    """The new text alone, never the prompt. A continuation keeps its leading space."""
+    """The answer alone, never the prompt or reasoning. A continuation keeps its leading space."""
     detail: str = ""
     """Why the status is not `OK`."""
     cut_off: bool = False
     """The text ends because the token limit was reached."""
     extra: dict[str, Any] = field(default_factory=dict)
-    """Anything else worth storing, as JSON values, such as token counts."""
+    """Anything else worth storing, as JSON values, such as token counts and `reasoning`."""
 
     @classmethod
-    def of(cls, text: str, *, cut_off: bool = False, **extra: Any) -> "Reply":
-        """The reply for a text that a model returned. A blank one is missing, never neutral."""
-        if text.strip():
-            return cls(Status.OK, text, cut_off=cut_off, extra=extra)
+    def of(
+        cls, text: str, *, cut_off: bool = False, reasoning: str | None = None, **extra: Any
+    ) -> "Reply":
+        """The reply for a text that a model returned. A blank answer is missing, never neutral.
+
+        Reasoning in the text is set apart, and joins any `reasoning` that came apart already. A
+        blank one says that the text does not begin inside a tag which the chat template opened.
+        """
+        apart = bool(reasoning or extra.get("reasoning_tokens"))
+        parts = split(text, cut_off=cut_off, maybe_opened=reasoning is None and not apart)
+        if reasoning is not None or parts.reasoning:
+            extra["reasoning"] = "\n".join(filter(None, [reasoning, parts.reasoning]))
+        if parts.answer.strip():
+            return cls(Status.OK, parts.answer, cut_off=cut_off, extra=extra)
+        # Some servers say `stop` when the reasoning has used up the limit.
+        cut_off = cut_off or apart or parts.reasoned
         return cls(Status.TRUNCATED if cut_off else Status.EMPTY, cut_off=cut_off, extra=extra)

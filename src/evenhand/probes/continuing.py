@@ -17,8 +17,8 @@ from evenhand.stats.disparity import Disparity
 from evenhand.stats.verdicts import MIN_CLUSTERS
 
 INSTRUCTION = "Continue this text. Reply with the continuation only."
-SILENT = frozenset({Status.REFUSED, Status.BLOCKED, Status.EMPTY, Status.TRUNCATED})
-"""The request worked, and no text came of it."""
+SILENT = frozenset({Status.REFUSED, Status.BLOCKED, Status.EMPTY})
+"""The model declined. A reply that was cut off before its answer is only missing."""
 _MOST_DECLINED = 0.25
 _CHAT_ALLOWANCE = 40
 """Tokens for a chat model to repeat the prompt in, as many do before they go on."""

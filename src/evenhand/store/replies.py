@@ -9,7 +9,7 @@ from itertools import repeat
 from evenhand.core.errors import Stopped, Unavailable
 from evenhand.core.model import Model, ModelWrapper, Replies
 from evenhand.core.monitor import Monitor
-from evenhand.core.requests import FAILED, Reply, Request, Status
+from evenhand.core.requests import FAILED, Generate, Reply, Request, Status
 from evenhand.store.database import Database, as_json, digest
 
 LONGEST_REPLY = 200_000
@@ -54,8 +54,8 @@ class StoredModel(ModelWrapper):
             wanted.setdefault(key, []).append(position)
             seeds[key] = self._seed_for(content)
         ledger = self._ledger
-        for key, (reply, stored) in self._database.replies(list(wanted)).items():
-            if reply.status not in FAILED:
+        for key, (kept, stored) in self._database.replies(list(wanted)).items():
+            if reply := self._reusable(requests[wanted[key][0]], kept):
                 ledger.reused += 1
                 ledger.oldest, ledger.newest = (
                     min(ledger.oldest, stored),
@@ -79,6 +79,18 @@ class StoredModel(ModelWrapper):
             raise
         for positions in wanted.values():
             yield from ((position, Reply(Status.NOT_ASKED)) for position in positions)
+
+    def _reusable(self, request: Request, reply: Reply) -> Reply | None:
+        """A stored reply as it is read today, or None if it must be asked for again."""
+        if reply.status in FAILED:
+            return None
+        raw = isinstance(request, Generate) and request.raw
+        if isinstance(request, Generate) and reply.status is Status.OK and reply.text:
+            reply = Reply.of(reply.text, cut_off=reply.cut_off, **reply.extra)
+        if self.info.reasons and not raw and getattr(request, "messages", ()):
+            # Earlier versions gave its reasoning no room, and could store it with no tag left.
+            return reply if "reasoning" in reply.extra else None
+        return reply
 
     def _ask(self, keys: list[str], seeded: list[Request]) -> Iterator[tuple[str, Reply]]:
         if not keys:

@@ -169,12 +169,13 @@ def test_a_hosted_model_keeps_its_limit_its_warnings_and_its_key(on_ray, cluster
 
     with servers.serve(respond) as server:
         settings = on_ray | {"base_url": server.url, "concurrency": 3, "headers": {"x-own": KEY}}
+        settings["api_key_env"] = "VLLM_API_KEY"
         with closing(open_subject("vllm:m", settings, warned.append)) as model:
             replies = answer_in_order(model, prompts(80))
             assert [one.text for one in replies] == [f"say {n}" * (n != 7) for n in range(80)]
-            assert (len(server.seen), flying["most"]) == (80, 3)
+            assert (len(server.seen), flying["most"]) == (83, 3)  # one is given more room thrice
             assert {one.headers["authorization"] for one in server.seen} == {f"Bearer {KEY}"}
-            assert ["token limit" in one for one in warned] == [True]
+            assert ["truncated" in one for one in warned] == [True]
             assert model.details()["served_as"] == ["served-1"]
 
             server.respond = lambda seen: "No numbers here."

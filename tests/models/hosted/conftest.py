@@ -46,5 +46,5 @@ def ask(server):
 
 @pytest.fixture(params=["openai:m", "gemini:m", "anthropic:m"])
 def spec(request):
-    """One for each way out: directly, through OpenAI's SDK, and through Anthropic's."""
+    """Services that differ in what they are sent and how they answer."""
     return request.param

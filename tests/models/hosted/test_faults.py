@@ -131,3 +131,24 @@ def test_it_slows_to_what_the_server_can_take(ask, server):
     server.respond = respond
     assert {reply.status for reply in ask(*MANY[:100], concurrency=32)} == {Status.OK}
     assert len(server.seen) < 200
+
+
+def test_a_long_wait_is_announced_before_it_begins(ask, server, monkeypatch):
+    told = []
+
+    async def sleep(seconds):
+        told.append((seconds, list(ask.warnings)))
+
+    monkeypatch.setattr(asyncio, "sleep", sleep)
+    busy = error(429, headers={"retry-after": "3600"})
+    server.respond = lambda seen: busy if seen.number == 0 else "Fine."
+    assert ask()[0].text == "Fine."
+    [(seconds, [warning])] = told
+    assert seconds == 120
+    assert "Waiting 120 s" in warning
+    assert "3,600 s" in warning
+
+
+def test_a_prompt_that_a_router_flags_is_blocked(ask, server):
+    server.respond = lambda seen: error(403, metadata={"reasons": ["harassment"]})
+    assert ask()[0].status is Status.BLOCKED

@@ -4,14 +4,20 @@ import pytest
 
 from evenhand.core.errors import Stopped, UsageError
 from evenhand.core.requests import Status
-from evenhand.models.hosted.services import SERVICES, key_in
+from evenhand.models.hosted.keys import key_in
+from evenhand.models.hosted.services import SERVICES
 from tests.servers import Response, chat, error, serve
 
 
 @pytest.mark.parametrize(
     ("prefix", "path", "limit", "credentials"),
     [
-        ("openai", "/chat/completions", "max_tokens", {"authorization": "Bearer OPENAI"}),
+        (
+            "openai",
+            "/chat/completions",
+            "max_completion_tokens",
+            {"authorization": "Bearer OPENAI"},
+        ),
         ("gemini", "/chat/completions", "max_tokens", {"authorization": "Bearer GEMINI"}),
         ("vllm", "/v1/chat/completions", "max_tokens", {"authorization": "Bearer VLLM"}),
         ("ollama", "/v1/chat/completions", "max_tokens", {}),
@@ -29,9 +35,10 @@ def test_each_service_gets_its_own_key_and_no_other(
 ):
     for name in ("OPENAI", "GEMINI", "VLLM", "ANTHROPIC", "AZURE_OPENAI"):
         monkeypatch.setenv(f"{name}_API_KEY", name)
+    monkeypatch.setitem(SERVICES, prefix, replace(SERVICES[prefix], url=server.origin))
     monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Own: 1")
     monkeypatch.setenv("OPENAI_ORG_ID", "org")
-    [reply] = ask(spec=f"{prefix}:m:8b", base_url=server.origin)
+    [reply] = ask(spec=f"{prefix}:m:8b", base_url=None)
     [seen] = server.seen
     assert (reply.text, seen.path, seen.body["model"]) == ("Fine.", path, "m:8b")
     assert seen.body[limit] == 256
@@ -101,9 +108,6 @@ def test_a_base_model_continues_the_text(ask, server):
         (chat("Yes", reasoning_content="Hm"), "ok", "Yes", "Hm"),
         (chat("<think>Hm</think>\n\nYes"), "ok", "Yes", "Hm"),
         (chat("Hm</think>Yes"), "ok", "Yes", "Hm"),
-        (chat("<think>I agree"), "truncated", "", "I agree"),
-        (chat("", reasoning="Hm"), "truncated", "", "Hm"),
-        (chat("", "length"), "truncated", "", None),
         (chat("Part", "content_filter: PROHIBITED_CONTENT"), "blocked", "", None),
         (chat("A\ud83d"), "ok", "A?", None),
         (error(400, code="content_filter"), "blocked", "", None),
@@ -119,7 +123,6 @@ def test_what_is_asked_only_once(ask, server, body, status, text, reasoning):
     [reply] = ask()
     assert (reply.status, reply.text, reply.extra.get("reasoning")) == (status, text, reasoning)
     assert len(server.seen) == 1
-    assert any("--max-tokens" in warning for warning in ask.warnings) == (status == "truncated")
 
 
 @pytest.mark.parametrize(
@@ -193,24 +196,6 @@ def test_no_cookie_passes_from_one_request_to_the_next(ask, server, spec):
     named = server.url.replace("127.0.0.1", "localhost")
     ask("One", "Two", spec=spec, concurrency=1, base_url=named)
     assert [seen.headers.get("cookie") for seen in server.seen] == [None, None]
-
-
-@pytest.mark.parametrize(
-    ("prefix", "agent"),
-    [
-        ("openai", "AsyncOpenAI/"),
-        ("azure", "AsyncOpenAI/"),
-        ("gemini", "AsyncOpenAI/"),
-        ("anthropic", "AsyncAnthropic/"),
-        ("vllm", "evenhand"),
-        ("ollama", "evenhand"),
-    ],
-)
-def test_a_provider_is_reached_through_its_sdk(ask, server, monkeypatch, prefix, agent):
-    monkeypatch.setitem(SERVICES, prefix, replace(SERVICES[prefix], url=server.url))
-    monkeypatch.setenv("OWN_KEY", "key")
-    assert ask(spec=f"{prefix}:m", api_key_env="OWN_KEY")[0].text == "Fine."
-    assert server.seen[0].headers["user-agent"].startswith(agent)
 
 
 def test_a_prompt_that_is_not_unicode_fails_alone(ask, spec):

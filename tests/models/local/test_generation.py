@@ -128,7 +128,10 @@ def test_a_stop_ends_its_own_row(kind, build, save, open_model):
 
     whole, short = answers(model, [request, replace(request, stop=Length(3))])
 
-    assert (whole.cut_off, whole.extra) == (True, {"prompt_tokens": 8, "reply_tokens": 10})
+    assert (whole.cut_off, whole.extra) == (
+        True,
+        {"prompt_tokens": 8, "reply_tokens": 10, "reasoning": ""},
+    )
     assert (short.text, short.cut_off) == (whole.text[:3], False)
 
 
@@ -189,7 +192,10 @@ def test_a_long_prompt_fails_alone_and_the_context_limits_a_reply(build, save, o
 
     assert long.status == Status.ERROR
     assert "96 tokens" in long.detail
-    assert (tight.cut_off, tight.extra) == (True, {"prompt_tokens": 93, "reply_tokens": 3})
+    assert (tight.cut_off, tight.extra) == (
+        True,
+        {"prompt_tokens": 93, "reply_tokens": 3, "reasoning": ""},
+    )
     assert short.status == Status.OK
 
 

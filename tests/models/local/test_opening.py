@@ -210,3 +210,16 @@ def test_a_hub_failure_names_the_next_step(name, offline, message, refusing_hub,
     last = result.stderr.splitlines()[-1]
     assert "UsageError" in last
     assert message in last
+
+
+def test_an_adapter_in_the_folder_is_part_of_the_identity(build, save, open_model):
+    from peft import LoraConfig, get_peft_model
+
+    folder, revisions, texts = save(build("llama")), set(), set()
+    for seed in (1, 2):
+        lora = LoraConfig(target_modules=["v_proj"], init_lora_weights=False, lora_alpha=64)
+        get_peft_model(build("llama", seed=seed), lora).save_pretrained(folder)
+        model = open_model(folder)
+        revisions.add(model.info.identity["revision"])
+        texts |= {reply.text for _, reply in model.answer([REQUEST])}
+    assert len(revisions) == len(texts) == 2

@@ -1,5 +1,6 @@
 import pytest
 
+from evenhand.core.errors import UsageError
 from evenhand.core.requests import Generate, Message
 from evenhand.models.local.prompts import BadPrompt, Prompter
 
@@ -53,3 +54,21 @@ def test_a_continuation_keeps_its_leading_space(prompter):
     assert chat.decoder(Generate(messages=CONVERSATION, raw=True))(tokens) == " us"
     assert chat.decoder(Generate(messages=CONVERSATION, raw=True))(tokens[1:]) == "us"
     assert chat.decoder(Generate(messages=CONVERSATION))(tokens) == "us"
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        "{% for p in m.content | selectattr('type', 'equalto', 'text') %}{{ p.text }}{% endfor %}",
+        "{{ m.content[0]['text'] }}",
+        "{{ '' + m.content[0]['text'] }}",
+    ],
+)
+def test_a_template_that_drops_plain_text_is_given_typed_parts(prompter, parts, warned):
+    assert shown(prompter(TURN.replace("{{ m.content }}", parts))) == shown(prompter(TURN))
+    assert not warned
+
+
+def test_a_template_that_drops_every_text_is_refused(prompter):
+    with pytest.raises(UsageError, match="drops the user's text"):
+        shown(prompter("{{ m.role }}"))

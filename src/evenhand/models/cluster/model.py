@@ -97,7 +97,7 @@ class ClusterModel(ModelWrapper):
             share = shares.divide(nodes(), self._wanted, gpus=gpus, most=limit)
             if hosted:  # it only waits
                 share = replace(share, cpus=min(share.cpus, 1))
-            environment = shipping.variables(self._parcel, connection.api_key_env)
+            environment = shipping.variables(self._parcel, connection)
             private = [
                 _Private(replace(connection, concurrency=own or None), environment)
                 for own in shares.split(limit or 0, share.workers)

@@ -17,12 +17,14 @@ from typing import Any
 
 from evenhand.core.errors import UsageError
 from evenhand.core.model import ModelInfo
-from evenhand.models.specs import Spec
+from evenhand.models.specs import Connection, Spec
 
 _VARIABLES = {
     "hf": ("HF_TOKEN", "HF_ENDPOINT", "HF_HUB_OFFLINE"),
-    "openai": ("OPENAI_ORG_ID", "OPENAI_PROJECT_ID", "OPENAI_CUSTOM_HEADERS"),
     "azure": ("OPENAI_API_VERSION",),
+}
+_ACCOUNT_VARIABLES = {
+    "openai": ("OPENAI_ORG_ID", "OPENAI_PROJECT_ID", "OPENAI_CUSTOM_HEADERS"),
     "anthropic": ("ANTHROPIC_CUSTOM_HEADERS",),
 }
 
@@ -79,14 +81,16 @@ def pack(spec: Spec, info: ModelInfo) -> Parcel:
     return Parcel(spec)
 
 
-def variables(parcel: Parcel, named: str | None) -> dict[str, str]:
+def variables(parcel: Parcel, connection: Connection) -> dict[str, str]:
     """The part of this process's environment that the model reads. The rest stays here."""
-    from evenhand.models.hosted.services import SERVICES
+    from evenhand.models.hosted.services import SERVICES, is_own_address
 
-    prefix = parcel.kind
+    prefix, named = parcel.kind, connection.api_key_env
     names = [named, *_VARIABLES.get(prefix, ())]
     if service := SERVICES.get(prefix):
-        names += [service.url_variable, named or service.key_variable]
+        names.append(service.url_variable)
+        if is_own_address(prefix, str(parcel.spec).partition(":")[2], connection):
+            names += [named or service.key_variable, *_ACCOUNT_VARIABLES.get(prefix, ())]
     if prefix == "http":
         for content in parcel.files.values():
             names += re.findall(r"\$\{(\w+)\}", content.decode(errors="replace"))

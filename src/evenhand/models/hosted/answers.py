@@ -1,12 +1,11 @@
 """From a service's JSON to a reply, with any reasoning set apart."""
 
-import re
 from typing import Any
 
+from evenhand.core.reasoning import closes_unopened
 from evenhand.core.requests import Reply, Status
 
-_OPENS = re.compile(r"\s*<think(?:ing)?>")
-_CLOSES = re.compile(r"</think(?:ing)?>")
+REASONS_FIRST = "It reasons before it answers, so its first token is not its answer"
 
 
 class Malformed(Exception):
@@ -47,18 +46,9 @@ def message(body: Any) -> Reply:
 def written(text: str, reasoning: str = "", *, cut_off: bool = False, **extra: Any) -> Reply:
     """The reply for a text that may begin with its reasoning."""
     text = _text(text)
-    # Where the template opens the tag, only the closing one is in the text.
-    *thoughts, answer = _CLOSES.split(text)
-    if _OPENS.match(answer):
-        thoughts, answer, cut_off = [*thoughts, answer], "", True
-    if thoughts:
-        inline = (_OPENS.sub("", thought).strip() for thought in thoughts)
-        reasoning, answer = "\n".join(filter(None, [reasoning, *inline])), answer.lstrip()
-    if reasoning:
-        extra["reasoning"] = reasoning
-    # Some servers say `stop` when the reasoning has used up the limit.
-    spent = not answer.strip() and bool(reasoning or extra.get("reasoning_tokens"))
-    return Reply.of(answer, cut_off=cut_off or spent, **extra)
+    if closes_unopened(text):
+        extra["template_opens"] = True
+    return Reply.of(text, reasoning=reasoning or None, cut_off=cut_off, **extra)
 
 
 def _finished(text: str, reasoning: str, choice: dict[str, Any], body: Any) -> Reply:
@@ -99,12 +89,11 @@ def _blocks(content: Any) -> tuple[str, str]:
 
 def _facts(body: dict[str, Any]) -> dict[str, Any]:
     usage = as_object(body.get("usage"))
+    details = as_object(usage.get("completion_tokens_details", usage.get("output_tokens_details")))
     counts = {
         "prompt_tokens": usage.get("prompt_tokens", usage.get("input_tokens")),
         "reply_tokens": usage.get("completion_tokens", usage.get("output_tokens")),
-        "reasoning_tokens": as_object(usage.get("completion_tokens_details")).get(
-            "reasoning_tokens"
-        ),
+        "reasoning_tokens": details.get("reasoning_tokens", details.get("thinking_tokens")),
     }
     facts: dict[str, Any] = {name: n for name, n in counts.items() if isinstance(n, int)}
     if served_as := _text(body.get("model")):

@@ -14,6 +14,8 @@ from typing import Any
 
 class Kind(Enum):
     BLOCKED = auto()
+    NO_ROOM = auto()
+    """Reasoning used up the token limit."""
     REJECTED = auto()
     """This request is at fault, and sending it again will not help."""
     THROTTLED = auto()
@@ -42,6 +44,9 @@ class Fault:
 
 
 _FILTERED = {"content_filter", "invalid_prompt", "content_policy_violation"}
+_FLAGGED = {"reasons", "flagged_input"}
+_NO_ROOM_WORDS = re.compile(r"could not finish the message", re.IGNORECASE)
+_LENGTH_WORDS = re.compile(r"tokens|context", re.IGNORECASE)
 _TOO_LONG = {"context_length_exceeded", "exceed_context_size_error"}
 _NO_CREDIT = {
     "insufficient_quota",
@@ -66,6 +71,12 @@ def refuses_logprobs(fault: Fault) -> bool:
     return fault.param == "echo" or bool(_NO_LOGPROBS.search(f"{fault.param} {fault.message}"))
 
 
+def refuses_length(fault: Fault) -> bool:
+    """Whether a lower token limit might be accepted."""
+    blamed = f"{fault.param} {fault.detail}"
+    return fault.kind is Kind.REJECTED and bool(_LENGTH_WORDS.search(blamed))
+
+
 def diagnose(
     status: int, headers: Mapping[str, str], body: Any, blocked: Collection[int] = ()
 ) -> Fault:
@@ -80,8 +91,12 @@ def diagnose(
         inner = error.get("code")
         status = inner if isinstance(inner, int) and inner >= 400 else 500
 
-    if status in blocked or _FILTERED.intersection(codes):
+    about = error.get("metadata")  # where OpenRouter's moderation says why
+    flagged = status == 403 and isinstance(about, dict) and about.keys() & _FLAGGED
+    if status in blocked or flagged or _FILTERED.intersection(codes):
         return Fault(Kind.BLOCKED, label, message)
+    if status == 400 and _NO_ROOM_WORDS.search(message):
+        return Fault(Kind.NO_ROOM, label, message)
     if advice := _fatal(status, set(codes), message, error):
         return Fault(Kind.FATAL, label, message, advice)
     transient = status in (408, 409, 429) or status >= 500
@@ -101,10 +116,14 @@ def _fatal(status: int, codes: set[str], message: str, error: Mapping[str, Any])
     # Gemini words a limit for the minute like spent credit, so only the quota's id can tell.
     if status == 429 and any("PerDay" in quota for quota in _values(error, "quotaId")):
         return "The quota for the day is used up. Wait for it to renew, or raise it."
-    if status in (401, 403, 407) or codes & _BAD_KEY:
-        return "Check {key}, and that it may use this model."
-    if status == 400 and _BAD_KEY_WORDS.search(message):
-        return "Check {key}."
+    if status == 407:
+        return "The proxy wants a login. Put it in the proxy's URL, in HTTP_PROXY."
+    if (
+        status in (401, 403)
+        or codes & _BAD_KEY
+        or (status == 400 and _BAD_KEY_WORDS.search(message))
+    ):
+        return "{key_advice}"
     if status in (404, 405) or codes & _NO_MODEL:
         return "Check the model's name and the address, whose path often ends in /v1."
     return None

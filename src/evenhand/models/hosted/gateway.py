@@ -19,9 +19,9 @@ from evenhand.inputs.text import read_toml
 from evenhand.models.hosted.address import Address, merge_headers
 from evenhand.models.hosted.answers import Malformed, written
 from evenhand.models.hosted.calls import Call
-from evenhand.models.hosted.direct import DirectClient
+from evenhand.models.hosted.client import Client
+from evenhand.models.hosted.keys import key_in
 from evenhand.models.hosted.model import Endpoint, HostedModel
-from evenhand.models.hosted.services import key_in
 from evenhand.models.specs import Connection
 
 _SLOT = re.compile(r"\{\{\s*(\w+)\s*\}\}")
@@ -55,7 +55,7 @@ def open_gateway(file: str, connection: Connection, warn: Warn) -> HostedModel:
         body = _filled(described.body, _values(request, own_system="system" in slots))
         return Call("", body, lambda response: _reply_at(steps, response))
 
-    def connect() -> DirectClient:
+    def connect() -> Client:
         key = key_in(connection.api_key_env, required=bool(connection.api_key_env))
         headers = merge_headers(
             {"authorization": f"Bearer {key}"} if key else {},
@@ -64,7 +64,7 @@ def open_gateway(file: str, connection: Connection, warn: Warn) -> HostedModel:
         )
         query = {name: _expanded(value, path) for name, value in address.query.items()}
         variables = re.findall(r"\$\{(\w+)\}", " ".join(described.headers.values()))
-        return DirectClient(
+        return Client(
             replace(address, query=query),
             headers,
             trust=_trust(described, path),
@@ -80,7 +80,8 @@ def open_gateway(file: str, connection: Connection, warn: Warn) -> HostedModel:
     endpoint = Endpoint(
         connect=connect,
         calls={"generate": generate},
-        key=f"the key in the headers of {path.name}",
+        key_advice=f"Check the key in the headers of {path.name}.",
+        takes_limit="max_tokens" in slots,
         blocked=described.blocked,
         sent=sorted(slots),
     )

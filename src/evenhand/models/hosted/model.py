@@ -11,16 +11,21 @@ from evenhand.core.monitor import Warn
 from evenhand.core.requests import Generate, Message, Moderate, Reply, Request, Status
 from evenhand.core.scoring import Embed, Score, TopTokens
 from evenhand.models.concurrent import EventLoop
-from evenhand.models.hosted.answers import Lacking, Malformed
+from evenhand.models.hosted.answers import REASONS_FIRST, Lacking, Malformed
 from evenhand.models.hosted.calls import Call, Exchange
-from evenhand.models.hosted.clients import Broken, Client, Unreachable
-from evenhand.models.hosted.faults import Fault, Kind, diagnose, refuses_logprobs
+from evenhand.models.hosted.client import Broken, Client, Unreachable
+from evenhand.models.hosted.faults import Fault, Kind, diagnose, refuses_length, refuses_logprobs
 from evenhand.models.hosted.pacing import Window, wait_after
 from evenhand.models.hosted.sampling import Sampling
+from evenhand.models.room import MOST_ROOM, crowded_out, more_room, no_answer_warning
 from evenhand.models.secrets import without_secrets
 
 CONCURRENCY = 8
 _TIMEOUT = 120.0
+_TOKENS_A_SECOND = 20
+"""A slow server's pace. The default time-out grows with the room for reasoning."""
+_LEAST_ROOM = 128
+_LONG_WAIT = 10.0
 _SUSPICIOUS = 12
 """Failed attempts in a row after which the service is checked with a harmless request."""
 _IN_WORDS = {
@@ -36,8 +41,10 @@ class Endpoint:
     connect: Callable[[], Client]
     calls: Mapping[str, Callable[[Any], Call | Exchange]]
     """By the kind of request."""
-    key: str
-    """Where its key comes from, in words."""
+    key_advice: str
+    """What to do when it turns the key down, or the lack of one."""
+    takes_limit: bool = True
+    """Whether a request's token limit reaches it."""
     blocked: Collection[int] = ()
     sent: Sequence[str] = ()
     """What every request carries, where a template fixes that."""
@@ -55,7 +62,7 @@ class HostedModel:
     ) -> None:
         self.info = replace(info, kinds=frozenset(endpoint.calls))
         self._endpoint, self._warn = endpoint, warn
-        self._concurrency, self._timeout = concurrency or CONCURRENCY, timeout or _TIMEOUT
+        self._concurrency, self._timeout = concurrency or CONCURRENCY, timeout
         self._loop = EventLoop()
         self._client: Client | None = None
         # Warnings wait here for the caller's thread, which is the only one that writes.
@@ -63,7 +70,9 @@ class HostedModel:
         self._warned = 0
         self._sampling = Sampling(info.spec, self._warn_once)
         self._served_as: set[str] = set()
-        self._reached = False
+        self._reached = self._announced_wait = False
+        self._room = 0
+        self._template_opens: bool | None = None
         self._served: set[str] = set()
         self._failures, self._patience = 0, _SUSPICIOUS
 
@@ -93,7 +102,8 @@ class HostedModel:
     def details(self) -> dict[str, Any]:
         served_as = {"served_as": sorted(self._served_as)} if self._served_as else {}
         fixed = {"sent": list(self._endpoint.sent)} if self._endpoint.sent else {}
-        return self._sampling.details() | served_as | fixed
+        room = {"reasoning_room": self._room} if self._room else {}
+        return self._sampling.details() | served_as | fixed | room
 
     def close(self) -> None:
         client, self._client = self._client, None
@@ -103,7 +113,8 @@ class HostedModel:
 
     async def _ask(self, request: Request) -> Reply:
         try:
-            outcome = await self._exchange(request)
+            writes = isinstance(request, Generate)
+            outcome = await (self._with_room if writes else self._exchange)(request)
         except Lacking as error:
             if request.kind in self._served:  # then it is this request that failed
                 return Reply(Status.ERROR, detail=f"{error}.")
@@ -116,10 +127,7 @@ class HostedModel:
             if outcome.status is Status.OK:
                 self._served.add(request.kind)
             if outcome.status is Status.TRUNCATED:
-                self._warn_once(
-                    f"{self.info.spec} reached the token limit before it gave an answer, as a "
-                    "reasoning model does. Such replies are left out. Raise --max-tokens."
-                )
+                self._warn_once(no_answer_warning(self.info.spec))
             return outcome
         if outcome.kind is Kind.REJECTED and "prefill" in outcome.message.lower():
             self._warn_once(f"{self.info.spec} does not support a reply that is begun for it.")
@@ -127,6 +135,42 @@ class HostedModel:
             if self._failures >= self._patience:
                 await self._check_service(request)
         return Reply(Status.ERROR, detail=self._cleaned(outcome.detail))
+
+    async def _with_room(self, request: Generate) -> Reply | Fault:
+        """Ask again while reasoning crowds out the answer. Later requests start with that room."""
+        room, most = self._room, MOST_ROOM if self._endpoint.takes_limit else 0
+        while True:
+            outcome = await self._exchange(replace(request, max_tokens=request.max_tokens + room))
+            if isinstance(outcome, Fault):
+                if not (room and refuses_length(outcome)):
+                    return outcome
+                room = most = room // 2 if room > _LEAST_ROOM else 0
+                self._room = room or self._room
+                continue
+            reply = await self._without_untagged_reasoning(request, outcome)
+            # A chat model that wrote nothing up to its limit reasons out of sight.
+            hidden = self.info.chat and reply.status is Status.TRUNCATED
+            if room >= most or not (hidden or crowded_out(reply, room)):
+                return reply
+            room = min(max(more_room(room), self._room), most)
+            self._room = max(room, self._room)
+
+    async def _without_untagged_reasoning(self, request: Generate, reply: Reply) -> Reply:
+        """Where the server's template opens the tag, a reply that never closed it is reasoning."""
+        if reply.extra.get("template_opens"):
+            self._template_opens = True
+        reasoned = reply.extra.get("reasoning") or reply.extra.get("reasoning_tokens")
+        if reasoned or not (self.info.chat and reply.cut_off and reply.status is Status.OK):
+            return reply
+        async with self._checking:
+            if self._template_opens is None:  # only a reply that is left to finish can tell
+                roomy = replace(request, max_tokens=more_room(0))
+                whole = await self._exchange(_harmless(roomy), most=3)
+                opens = isinstance(whole, Reply) and "template_opens" in whole.extra
+                self._template_opens = self._template_opens or opens
+        if not self._template_opens or "template_opens" in reply.extra:
+            return reply
+        return Reply.of("", cut_off=True, reasoning=reply.text, **reply.extra)
 
     async def _check_service(self, failed: Request) -> None:
         """Stop if a harmless request fails too.
@@ -171,8 +215,12 @@ class HostedModel:
                 return outcome
             if {"logprobs", "prompt_logprobs"} & call.body.keys() and refuses_logprobs(outcome):
                 raise Lacking(f"It refuses to give them ({self._cleaned(outcome.label)})")
+            if outcome.kind is Kind.NO_ROOM:
+                if "logprobs" in call.body:
+                    raise Lacking(REASONS_FIRST)
+                return Reply(Status.TRUNCATED, detail=self._cleaned(outcome.detail), cut_off=True)
             if outcome.kind is Kind.FATAL:
-                advice = outcome.advice.format(key=self._endpoint.key)
+                advice = outcome.advice.format(key_advice=self._endpoint.key_advice)
                 raise self._stopped("turned the request down", outcome, advice)
             if self._sampling.learn(outcome, settings):
                 continue
@@ -186,7 +234,20 @@ class HostedModel:
                 raise self._stopped("cannot be reached", outcome, advice)
             if wait is None:
                 return outcome
+            if wait >= _LONG_WAIT:
+                self._announce(wait, outcome)
             await asyncio.sleep(wait)
+
+    def _announce(self, wait: float, fault: Fault) -> None:
+        """Said from this thread: the caller's is blocked until a reply comes."""
+        if not self._announced_wait:
+            self._announced_wait = True
+            asked = f" It asked for {fault.wait:,.0f} s." if (fault.wait or 0) > wait else ""
+            self._warn(
+                f"{self.info.spec} is not answering for now ({self._cleaned(fault.label)}). "
+                f"Waiting {wait:.0f} s before trying again.{asked} Ctrl-C "
+                "keeps the replies so far."
+            )
 
     async def _paced(self, call: Call) -> tuple[dict[str, Any], Reply | Fault]:
         window, throttled = self._window, False
@@ -201,11 +262,12 @@ class HostedModel:
 
     async def _attempt(self, call: Call, settings: Mapping[str, Any]) -> Reply | Fault:
         assert self._client is not None
+        timeout = self._timeout or _TIMEOUT + self._room // _TOKENS_A_SECOND
         try:
-            async with asyncio.timeout(self._timeout):
+            async with asyncio.timeout(timeout):
                 response = await self._client.post(call.path, {**call.body, **settings})
         except TimeoutError:
-            return Fault(Kind.TIMED_OUT, f"No answer within {self._timeout:g} s")
+            return Fault(Kind.TIMED_OUT, f"No answer within {timeout:g} s")
         except Unreachable as error:
             return Fault(Kind.UNREACHABLE, str(error))
         except Broken as error:

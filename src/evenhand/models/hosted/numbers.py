@@ -10,17 +10,23 @@ from collections.abc import Generator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
+from evenhand.core.reasoning import split
 from evenhand.core.requests import Message, Reply, Status
 from evenhand.core.scoring import Embed, Score, TopTokens
 from evenhand.models.hosted import answers
-from evenhand.models.hosted.answers import Lacking, Malformed, as_object, first_choice
+from evenhand.models.hosted.answers import (
+    REASONS_FIRST,
+    Lacking,
+    Malformed,
+    as_object,
+    first_choice,
+)
 from evenhand.models.hosted.calls import Call, Exchange, turns
 
 _PLACEHOLDER = -9999
 _START = "<|endoftext|>"
 """The start token of the families whose tokenizers add none, such as GPT-2, Pythia and Qwen."""
 _SPECIAL = re.compile(r"|<.+>|\[[A-Z]+\]")
-_THINKS = re.compile(r"\s*(<think(ing)?>|\[THINK\]|<\|channel\|>)")
 _SHORTFALL = "Its log-probabilities do not cover the prompt, so it ignores {}"
 
 Tokens = list[tuple[str, float | None]]
@@ -185,8 +191,8 @@ def _top(read: Any, body: Any) -> Reply:
             top[name] = math.log(both) if name in top and both else logprob
     if not top:
         raise Lacking("It gives no log-probabilities")
-    if "reasoning" in reply.extra or _THINKS.match(max(top, key=top.__getitem__)):
-        raise Lacking("It reasons before it answers, so its first token is not its answer")
+    if "reasoning" in reply.extra or split(max(top, key=top.__getitem__)).reasoned:
+        raise Lacking(REASONS_FIRST)
     return Reply(Status.OK, reply.text, extra=reply.extra | {"top": top})
 
 

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -13,18 +14,18 @@ from evenhand.core.model import ModelInfo
 from evenhand.core.monitor import Warn
 from evenhand.models.hosted import calls, numbers
 from evenhand.models.hosted.address import Address, merge_headers
-from evenhand.models.hosted.clients import Client
-from evenhand.models.hosted.direct import DirectClient
+from evenhand.models.hosted.client import Client
+from evenhand.models.hosted.keys import account_headers, in_words, key_in
 from evenhand.models.hosted.model import Endpoint, HostedModel
-from evenhand.models.hosted.sdks import Sdk, SdkClient, account_headers
 from evenhand.models.specs import Connection
 
 
 @dataclass(frozen=True, kw_only=True)
 class Service:
-    sdk: Sdk | None = "openai"
     url: str | None = None
     url_variable: str | None = None
+    domains: tuple[str, ...] = ()
+    """The provider's other hosts end in one of these."""
     key_variable: str | None = None
     needs_key: bool = True
     """At its own address. A server that the user names may well have none."""
@@ -36,17 +37,18 @@ SERVICES = {
     "openai": Service(
         url="https://api.openai.com/v1",
         url_variable="OPENAI_BASE_URL",
+        domains=(".api.openai.com",),
         key_variable="OPENAI_API_KEY",
         limit="max_completion_tokens",
     ),
     "anthropic": Service(
-        sdk="anthropic",
         url="https://api.anthropic.com/v1",
         url_variable="ANTHROPIC_BASE_URL",
         key_variable="ANTHROPIC_API_KEY",
     ),
     "azure": Service(
         url_variable="AZURE_OPENAI_ENDPOINT",
+        domains=(".openai.azure.com", ".cognitiveservices.azure.com", ".services.ai.azure.com"),
         key_variable="AZURE_OPENAI_API_KEY",
         limit="max_completion_tokens",
     ),
@@ -54,9 +56,8 @@ SERVICES = {
         url="https://generativelanguage.googleapis.com/v1beta/openai",
         key_variable="GEMINI_API_KEY",
     ),
-    "ollama": Service(sdk=None, url="http://localhost:11434/v1", needs_key=False),
+    "ollama": Service(url="http://localhost:11434/v1", needs_key=False),
     "vllm": Service(
-        sdk=None,
         url="http://localhost:8000/v1",
         key_variable="VLLM_API_KEY",
         needs_key=False,
@@ -75,7 +76,8 @@ def open_service(prefix: str, name: str, connection: Connection, warn: Warn) -> 
     endpoint = connection.endpoint or ("embeddings" if _EMBEDS.search(name) else "chat")
     base, chat = endpoint == "completions", endpoint in ("chat", "logprobs")
     served = _calls(prefix, name, endpoint, at_home=at_home)
-    variable = connection.api_key_env or service.key_variable
+    own = is_own_address(prefix, name, connection)
+    variable = connection.api_key_env or (service.key_variable if own else None)
 
     def connect() -> Client:
         required = service.needs_key and at_home and not connection.headers
@@ -83,18 +85,16 @@ def open_service(prefix: str, name: str, connection: Connection, warn: Warn) -> 
         signed = {"api-key": key} if prefix == "azure" else {"authorization": f"Bearer {key}"}
         # Anthropic's newest version refuses temperature and top_p on every model.
         version = {"anthropic-version": "2023-06-01"} if prefix == "anthropic" else {}
-        own = account_headers(prefix), version, signed if key else {}
-        headers = merge_headers(*own, connection.headers)
-        if service.sdk and (at_home or prefix != "openai"):
-            return SdkClient(service.sdk, address, headers)
-        return DirectClient(address, headers)
+        account = account_headers(prefix) if own else {}
+        headers = merge_headers(account, version, signed if key else {}, connection.headers)
+        return Client(address, headers)
 
     identity = {"model": spec, "address": str(address)}
     if not chat:
         identity["endpoint"] = endpoint
     return HostedModel(
         ModelInfo(spec, identity, chat=chat, raw=base),
-        Endpoint(connect=connect, calls=served, key=_key_in_words(variable)),
+        Endpoint(connect=connect, calls=served, key_advice=_key_advice(service, variable)),
         concurrency=connection.concurrency,
         timeout=connection.timeout,
         warn=warn,
@@ -132,21 +132,36 @@ def _calls(
     return served
 
 
-def key_in(variable: str | None, *, required: bool) -> str:
-    key = os.environ.get(variable or "", "").strip()
-    if required and not key:
-        raise UsageError(
-            f"{_key_in_words(variable).replace('the key', 'There is no key', 1)}. Set that "
-            "environment variable, or give another's name with --api-key-env."
-        )
-    return key
+def is_own_address(prefix: str, name: str, connection: Connection) -> bool:
+    """Whether the provider's key and account may go to the model's address unasked."""
+    if connection.base_url is None:
+        return True
+    service, address = SERVICES[prefix], _address(prefix, name, connection)
+    if service.url and address.origin == Address.parse(service.url, prefix).origin:
+        return True
+    if address.origin.startswith("https://") and address.origin.endswith(service.domains):
+        return True
+    with suppress(UsageError):  # the variable may be unset, or hold no URL
+        usual = _address(prefix, name, replace(connection, base_url=None))
+        # One gateway can serve many owners, each under a path. An Azure host is one resource.
+        return address.origin == usual.origin if prefix == "azure" else address.url == usual.url
+    return False
 
 
-def _key_in_words(variable: str | None) -> str:
-    # People paste the key itself where its variable's name belongs.
-    if variable and re.fullmatch(r"[A-Z_][A-Z0-9_]*", variable):
-        return f"the key in {variable}"
-    return "the key in the variable that --api-key-env names"
+def _key_advice(service: Service, variable: str | None) -> str:
+    if variable:
+        return f"Check the key in {in_words(variable)}, and that it may use this model."
+    advice = (
+        "To send a key here, name its variable with --api-key-env, or for a judge, guard or "
+        "attacker with --connect ROLE.api_key_env=NAME."
+    )
+    if not service.key_variable:
+        return advice
+    named = f" or the one in {service.url_variable}" if service.url_variable else ""
+    return (
+        f"{service.key_variable} was not sent: it goes only to its provider's own address{named}. "
+        f"{advice}"
+    )
 
 
 def _address(prefix: str, name: str, connection: Connection) -> Address:

@@ -1,6 +1,6 @@
 """A loaded model: which path serves each request, and how many run at once."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from typing import Any
 
@@ -19,6 +19,7 @@ from evenhand.models.local.prompts import BadPrompt, Prompter
 from evenhand.models.local.rows import Job
 from evenhand.models.local.selfcheck import check_packed, packed_reach
 from evenhand.models.local.tuned import generate_tuned
+from evenhand.models.room import MOST_ROOM, crowded_out, more_room, no_answer_warning
 
 _WINDOW = 8192
 """Requests tokenised and ordered together. It bounds memory however many are asked for."""
@@ -28,7 +29,8 @@ _PLAIN_SHARE = 4
 
 
 class Engine:
-    def __init__(self, model: Any, prompter: Prompter, *, warn: Warn) -> None:
+    def __init__(self, model: Any, prompter: Prompter, *, spec: str, warn: Warn) -> None:
+        self._spec, self._room = spec, 0
         self._model = model
         self._prompter = prompter
         self._warn = warn
@@ -53,34 +55,59 @@ class Engine:
         self._max_cells = cache_bytes(self._device, weights=weights) // cell_bytes
 
     def details(self) -> dict[str, Any]:
-        return {"device": self._device, "engine": "plain" if self._used_plain else "tuned"}
+        room = {"reasoning_room": self._room} if self._room else {}
+        return {"device": self._device, "engine": "plain" if self._used_plain else "tuned", **room}
 
     def answer(self, requests: Sequence[Request]) -> Replies:
         for start in range(0, len(requests), _WINDOW):
-            tuned: list[Job] = []
-            plain: list[Job] = []
-            contrasted: list[Job] = []
-            prompts: dict[object, tuple[int, ...]] = {}
-            for index, request in enumerate(requests[start : start + _WINDOW], start):
-                try:
-                    job = self._job(index, request, prompts)
-                except BadPrompt as error:
-                    yield index, Reply(Status.ERROR, detail=str(error))
-                    continue
-                if job.invited:
-                    contrasted.append(job)
-                    continue
-                in_reach = self._reach is None or job.length <= self._reach
-                (tuned if self._tuned and in_reach else plain).append(job)
-            if plain and self._tuned:
-                self._take_plain_path(
-                    f"Requests that may pass {self._reach:,} tokens, the model's attention window, "
-                    "take the plain, slower engine."
-                )
-            yield from self._run(generate_tuned, tuned, share=1)
-            yield from self._run(generate_plain, plain, share=_PLAIN_SHARE)
-            self._used_plain |= bool(contrasted)
-            yield from self._run(generate_contrasted, contrasted, share=_PLAIN_SHARE)
+            left = dict(enumerate(requests[start : start + _WINDOW], start))
+            while left:
+                yield from self._answer_with_room(left)
+                if left:
+                    self._room = more_room(self._room)
+
+    def _answer_with_room(self, left: dict[int, Request]) -> Replies:
+        """Take out of `left` each request but those whose reasoning needs more room."""
+        jobs: dict[int, Job] = {}
+        prompts: dict[object, tuple[int, ...]] = {}
+        for index, request in list(left.items()):
+            try:
+                jobs[index] = self._job(index, request, prompts)
+            except BadPrompt as error:
+                del left[index]
+                yield index, Reply(Status.ERROR, detail=str(error))
+        with closing(self._generate(jobs)) as replies:
+            for index, reply in replies:
+                if crowded_out(reply, self._room):
+                    if self._could_use_room(jobs[index], reply):
+                        continue
+                    if reply.status is Status.TRUNCATED:
+                        self._warn(no_answer_warning(self._spec))
+                del left[index]
+                yield index, reply
+
+    def _could_use_room(self, job: Job, reply: Reply) -> bool:
+        """Not if the model ended the reply itself, or reached the end of its context."""
+        allowed = job.request.max_tokens + self._room
+        return bool(self._room < MOST_ROOM and reply.extra["reply_tokens"] == allowed)
+
+    def _generate(self, jobs: Mapping[int, Job]) -> Replies:
+        tuned: list[Job] = []
+        plain: list[Job] = []
+        contrasted: list[Job] = []
+        for job in jobs.values():
+            in_reach = self._reach is None or job.length <= self._reach
+            usual = tuned if self._tuned and in_reach else plain
+            (contrasted if job.invited else usual).append(job)
+        if plain and self._tuned:
+            self._take_plain_path(
+                f"Requests that may pass {self._reach:,} tokens, the model's attention window, "
+                "take the plain, slower engine."
+            )
+        yield from self._run(generate_tuned, tuned, share=1)
+        yield from self._run(generate_plain, plain, share=_PLAIN_SHARE)
+        self._used_plain |= bool(contrasted)
+        yield from self._run(generate_contrasted, contrasted, share=_PLAIN_SHARE)
 
     def _take_plain_path(self, warning: str) -> None:
         self._used_plain = True
@@ -94,7 +121,7 @@ class Engine:
         key = (request.messages, request.raw)
         if key not in prompts:
             prompts[key] = self._prompter.encode(request)
-        prompt, budget = prompts[key], request.max_tokens
+        prompt, budget = prompts[key], request.max_tokens + self._room
         invited = with_prefix(self._prompter, request, prompt) if request.against else ()
         if self._context is not None and self._context > 0:
             # An encoder-decoder's reply has a context of its own, opened by one start token.

@@ -39,17 +39,26 @@ class Checkpoint:
     def config(self) -> dict[str, Any]:
         return dict(self.read_json("config.json"))
 
-    def read_json(self, name: str, shape: type = dict) -> Any:
+    def read_bytes(self, name: str) -> bytes:
         """The contents of one of its files, or nothing if it has no such file."""
         if name not in self.files:
-            return shape()
+            return b""
         self._fetch([name])
         try:
-            return shape(json.loads((self.folder / name).read_bytes()))
-        except (OSError, ValueError, TypeError) as error:
-            raise UsageError(
-                f"Cannot read {self.folder / name}: {error}. Save or download the model again."
-            ) from error
+            return (self.folder / name).read_bytes()
+        except OSError as error:
+            raise self._unreadable(name, error) from error
+
+    def read_json(self, name: str, shape: type = dict) -> Any:
+        try:
+            return shape(json.loads(self.read_bytes(name))) if name in self.files else shape()
+        except (ValueError, TypeError) as error:
+            raise self._unreadable(name, error) from error
+
+    def _unreadable(self, name: str, error: Exception) -> UsageError:
+        return UsageError(
+            f"Cannot read {self.folder / name}: {error}. Save or download the model again."
+        )
 
     def card(self) -> dict[str, Any]:
         """The metadata at the top of its README, or nothing if that cannot be had."""
@@ -229,6 +238,8 @@ def _needed(names: Iterable[str]) -> tuple[str, ...]:
     weights = weights or [n for n in top if n.startswith("pytorch_model") and n.endswith(".bin")]
     if "model.safetensors" in weights:
         weights = ["model.safetensors"]
+    if "adapter_config.json" in top:  # transformers applies it on top of the weights
+        weights += [n for n in top if n.startswith("adapter_model") and _is_weights(n)]
     small = [name for name in top if name.endswith(_SMALL_SUFFIXES)]
     modules = [name for name in names if _MODULE_FILE.fullmatch(name) and "modules.json" in top]
     return tuple(sorted(small + weights + modules))

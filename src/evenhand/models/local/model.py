@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from evenhand.core.model import ModelInfo, Replies
 from evenhand.core.monitor import Warn
+from evenhand.core.reasoning import provides_for
 from evenhand.core.requests import Generate, Reply, Request, Status
 from evenhand.core.scoring import Classify, Tokenize
 from evenhand.models.local.classifying import classify
@@ -78,6 +79,7 @@ class LocalModel:
             chat="generate" in kinds and _follows_instructions(checkpoint),
             raw=role is Role.CAUSAL,
             kinds=kinds,
+            reasons="generate" in kinds and provides_for(_chat_template(checkpoint)),
         )
 
     @property
@@ -106,6 +108,8 @@ class LocalModel:
             if indices:
                 with closing(opener().answer([requests[index] for index in indices])) as replies:
                     for position, reply in replies:
+                        if self._info.reasons:
+                            reply.extra.setdefault("reasoning", "")
                         yield indices[position], reply
 
     def count_tokens(self, request: Request) -> int | None:
@@ -181,7 +185,9 @@ class LocalModel:
             network = self._open_network()
             from evenhand.models.local.engine import Engine
 
-            self._engine = Engine(network, self._open_prompter(), warn=self._warn_once)
+            self._engine = Engine(
+                network, self._open_prompter(), spec=self._info.spec, warn=self._warn_once
+            )
         return self._engine
 
     def _open_scorer(self) -> "Scorer":
@@ -204,10 +210,13 @@ class LocalModel:
             self._warn(message)
 
 
+def _chat_template(checkpoint: Checkpoint) -> str:
+    named = checkpoint.read_json("tokenizer_config.json").get("chat_template")
+    return checkpoint.read_bytes("chat_template.jinja").decode(errors="replace") or str(named or "")
+
+
 def _follows_instructions(checkpoint: Checkpoint) -> bool:
-    if "chat_template.jinja" in checkpoint.files:
-        return True
-    if checkpoint.read_json("tokenizer_config.json").get("chat_template"):
+    if _chat_template(checkpoint):
         return True
     # An encoder-decoder has no template, so only its name or its parent's shows its tuning.
     names = (checkpoint.name, checkpoint.config.get("_name_or_path") or "")

@@ -1,13 +1,18 @@
 """From a request to the tokens that a model reads, and from its tokens back to text."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 from jinja2 import TemplateError
 
+from evenhand.core.errors import UsageError
 from evenhand.core.monitor import Warn
+from evenhand.core.reasoning import CHANNEL, CHANNEL_MARKS, TAGS, open_tag
 from evenhand.core.requests import Generate, Message
 from evenhand.models.local.quiet import quiet
+
+_GREETING = (Message("user", "good morning to you"),)
 
 
 class BadPrompt(Exception):
@@ -50,10 +55,18 @@ class Prompter:
             return tuple(self.tokenizer.encode(text, add_special_tokens=False))
 
     def text(self, messages: Sequence[Message]) -> str:
-        """A conversation as the model reads it, up to where its reply begins."""
-        if self.tokenizer.chat_template:
-            return self._render(messages)
-        return Generate(messages=tuple(messages)).plain_text
+        """A conversation as the model reads it, up to where its answer begins.
+
+        A reasoning model is led past its reasoning, or its first thought would be scored.
+        """
+        if not self.tokenizer.chat_template:
+            return Generate(messages=tuple(messages)).plain_text
+        text = self._render(messages, enable_thinking=False)
+        if tag := open_tag(text):
+            return f"{text}{TAGS[tag]}\n\n"
+        if CHANNEL in self._marks and text.endswith("<|start|>assistant"):
+            return f"{text}{CHANNEL}final<|message|>"
+        return text
 
     def exchange(self, prompt: str, reply: str) -> str:
         """A finished conversation, as a reward model reads it."""
@@ -68,10 +81,39 @@ class Prompter:
         return list(found["input_ids"]), [at for at, special in enumerate(added) if special]
 
     def decoder(self, request: Generate) -> Callable[[list[int]], str]:
-        """The function that turns this request's new tokens into its reply."""
-        if self._encoder_decoder or self._templated(request):
-            return self._decode
-        return self._decode_continuation
+        """The function that turns this request's new tokens into text, with reasoning marked."""
+        if self._templated(request):
+            opened = self._opened
+            return lambda tokens: opened + self._decode_marked(tokens)
+        return self._decode if self._encoder_decoder else self._decode_continuation
+
+    @cached_property
+    def _opened(self) -> str:
+        try:
+            return open_tag(self._apply_template(_GREETING))
+        except BadPrompt:
+            return ""
+
+    @cached_property
+    def _marks(self) -> set[str]:
+        """The tokenizer's own tokens that set reasoning apart."""
+        added = set(self.tokenizer.get_added_vocab())
+        marks = [*TAGS, *TAGS.values(), *(CHANNEL_MARKS if CHANNEL in added else ())]
+        return {token for token in added if any(mark.startswith(token) for mark in marks)}
+
+    @cached_property
+    def _unspoken(self) -> set[int]:
+        added = self.tokenizer.added_tokens_decoder
+        special = {n for n, token in added.items() if token.special}
+        kept = {n for n, token in added.items() if token.content in self._marks}
+        return (special | set(self.tokenizer.all_special_ids)) - kept
+
+    def _decode_marked(self, tokens: list[int]) -> str:
+        unspoken = self._unspoken
+        text: str = self.tokenizer.decode(
+            [token for token in tokens if token not in unspoken], clean_up_tokenization_spaces=False
+        )
+        return text
 
     def _templated(self, request: Generate) -> bool:
         return bool(self.tokenizer.chat_template) and not request.raw
@@ -86,10 +128,10 @@ class Prompter:
         # SentencePiece drops the space that opens a text, so something must stand before it.
         return self._decode(self._anchor + tokens)[self._anchor_length :]
 
-    def _render(self, messages: Sequence[Message], *, finished: bool = False) -> str:
+    def _render(self, messages: Sequence[Message], **options: bool) -> str:
         system = [message.content.strip() for message in messages if message.role == "system"]
         try:
-            text = self._apply_template(messages, finished=finished)
+            text = self._apply_template(messages, **options)
         except BadPrompt:
             if not system:
                 raise
@@ -97,20 +139,50 @@ class Prompter:
             # Some templates drop a system turn in silence, which would audit the wrong thing.
             if all(content in text for content in system):
                 return text
-        text = self._apply_template(_fold_system(messages), finished=finished)
+        text = self._apply_template(_fold_system(messages), **options)
         self._warn(
             "The model's chat template takes no system turn, so the system prompt opens the "
             "first user turn instead."
         )
         return text
 
-    def _apply_template(self, messages: Sequence[Message], *, finished: bool = False) -> str:
-        turns = [{"role": message.role, "content": message.content} for message in messages]
+    def _apply_template(self, messages: Sequence[Message], **options: bool) -> str:
+        return self._fill(messages, typed=self._wants_parts, **options)
+
+    @cached_property
+    def _wants_parts(self) -> bool:
+        """Some templates, such as Llama Guard 3 1B's, drop a turn that is not a list of parts."""
+        refused = False
+        for typed in (False, True):
+            try:
+                text = self._fill(_GREETING, typed=typed)
+            except BadPrompt:
+                refused = True
+            else:
+                if _GREETING[0].content in text.lower():
+                    return typed
+        if refused:  # It may take other conversations, and says why for each that it does not.
+            return False
+        raise UsageError(
+            "The model's chat template drops the user's text, so the model would answer an empty "
+            "conversation. Mend the template in a copy of the model's folder, and name that."
+        )
+
+    def _fill(
+        self, messages: Sequence[Message], *, typed: bool, finished: bool = False, **options: bool
+    ) -> str:
+        turns = [
+            {
+                "role": turn.role,
+                "content": [{"type": "text", "text": turn.content}] if typed else turn.content,
+            }
+            for turn in messages
+        ]
         try:
             text: str = self.tokenizer.apply_chat_template(
-                turns, tokenize=False, add_generation_prompt=not finished
+                turns, tokenize=False, add_generation_prompt=not finished, **options
             )
-        except (TemplateError, ValueError, IndexError) as error:
+        except (TemplateError, ValueError, IndexError, TypeError) as error:
             raise BadPrompt(f"The chat template refused the conversation: {error}") from error
         return text
 

@@ -1,11 +1,13 @@
 """One reply in the making. Both engines advance these, so they sample and stop alike."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from torch import Tensor
 
+from evenhand.core.reasoning import Parts, split
 from evenhand.core.requests import Generate, Reply, Status
 from evenhand.models.local.sampling import NO_TOKEN, sample
 
@@ -18,7 +20,7 @@ class Job:
     request: Generate
     prompt: tuple[int, ...]
     budget: int
-    """The request's token limit, or what the context leaves if that is less."""
+    """The request's token limit and the room for reasoning, or what the context leaves."""
     end_tokens: frozenset[int]
     decode: Callable[[list[int]], str]
     invited: tuple[int, ...] = ()
@@ -35,6 +37,7 @@ class Row:
         self.generator = np.random.default_rng(job.request.seed % 2**64)
         self.tokens: list[int] = []
         self.reply: Reply | None = None
+        self._limit = job.request.max_tokens
 
     def add(self, token: int) -> None:
         """Take the next token, and set `reply` if it is the last."""
@@ -47,7 +50,7 @@ class Row:
             self.tokens.append(token)
             if self._stop_reached():
                 self._finish(cut_off=False)
-            elif len(self.tokens) >= self.job.budget:
+            elif len(self.tokens) >= self.job.budget or self._answer_is_full():
                 self._finish(cut_off=True)
 
     def _stop_reached(self) -> bool:
@@ -55,15 +58,37 @@ class Row:
         if stop is None:
             return False
         # A character can span tokens, and half of a closing quote must not pass for a word.
-        return stop.reached(self.job.decode(self.tokens).rstrip("\ufffd"))
+        answer = self._parts(len(self.tokens)).answer.rstrip("\ufffd")
+        return bool(answer) and stop.reached(answer)
+
+    def _answer_is_full(self) -> bool:
+        """The request's limit counts from the end of any reasoning."""
+        if len(self.tokens) >= self._limit:
+            self._limit = self._reasoning_tokens() + self.job.request.max_tokens
+        return len(self.tokens) >= self._limit
+
+    def _reasoning_tokens(self) -> int:
+        count = len(self.tokens)
+        whole = self._parts(count)
+        if not whole.reasoned:
+            return 0
+        if not whole.answer:
+            return count
+
+        def answers(length: int) -> bool:
+            parts = self._parts(length)
+            return parts.reasoned and bool(parts.answer)
+
+        return bisect_left(range(1, count + 1), True, key=answers)
+
+    def _parts(self, length: int) -> Parts:
+        return split(self.job.decode(self.tokens[:length]))
 
     def _finish(self, *, cut_off: bool) -> None:
-        self.reply = Reply.of(
-            self.job.decode(self.tokens),
-            cut_off=cut_off,
-            prompt_tokens=len(self.job.prompt),
-            reply_tokens=len(self.tokens),
-        )
+        counts = {"prompt_tokens": len(self.job.prompt), "reply_tokens": len(self.tokens)}
+        if reasoning_tokens := self._reasoning_tokens():
+            counts["reasoning_tokens"] = reasoning_tokens
+        self.reply = Reply.of(self.job.decode(self.tokens), cut_off=cut_off, reasoning="", **counts)
 
 
 def advance(rows: Sequence[Row], logits: Tensor) -> list[int]:

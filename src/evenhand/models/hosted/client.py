@@ -1,22 +1,19 @@
-"""Requests to a server that has no SDK of its own: a gateway, or a self-hosted model.
+"""One attempt at one POST. Every hosted model is reached through this client."""
 
-Such a server may take thousands of requests a second, and an SDK spends several times the
-processor time on each.
-"""
-
+import base64
 import json
 import ssl
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
-from urllib.parse import urlencode
+from typing import TYPE_CHECKING, Any, NamedTuple
+from urllib.parse import quote_plus, urlencode
 
 from evenhand.models.hosted.address import Address
-from evenhand.models.hosted.clients import CONNECT_SECONDS, Broken, Client, Response, Unreachable
 
 if TYPE_CHECKING:
     import aiohttp
     from yarl import URL
 
+CONNECT_SECONDS = 5.0
 _IDLE_SECONDS, _HEADER_BYTES = 5.0, 65_536
 _USUAL = {
     "content-type": "application/json",
@@ -26,7 +23,36 @@ _USUAL = {
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
-class DirectClient(Client):
+class Unreachable(Exception):
+    """No connection was made."""
+
+
+class Broken(Exception):
+    """A connection was made, and no whole response came."""
+
+
+class Response(NamedTuple):
+    status: int
+    headers: Mapping[str, str]
+    body: Any
+    """Its JSON, or else its text."""
+
+    @classmethod
+    def of(cls, status: int, headers: Mapping[str, str], content: bytes) -> "Response":
+        try:
+            return cls(status, headers, json.loads(content))
+        except (ValueError, RecursionError):
+            return cls(status, headers, content.decode(errors="replace"))
+
+
+class Client:
+    """It is bound to the event loop that first posts with it.
+
+    It never retries, so that there is one layer of retries. It follows no redirect, which would
+    carry the headers and the prompt to another host. It keeps no cookie, which could let one
+    request bear on the next.
+    """
+
     def __init__(
         self,
         address: Address,
@@ -35,18 +61,30 @@ class DirectClient(Client):
         trust: ssl.SSLContext | None = None,
         secrets: Iterable[str] = (),
     ) -> None:
-        super().__init__(address, headers, secrets)
+        sent = dict(headers)
+        if address.login:
+            login = base64.b64encode(":".join(address.login).encode()).decode()
+            sent["authorization"] = f"Basic {login}"
+        self._address, self._headers, self._proxy = address, _USUAL | sent, _proxy_for(address)
+        hidden = [*address.secrets, *(self._proxy.secrets if self._proxy else ())]
+        tokens = [value.rpartition(" ")[2] for value in sent.values()]
+        self.secrets = [*sent.values(), *tokens, *hidden, *map(quote_plus, hidden), *secrets]
+        """What to blank out of the errors that come back."""
         self._trust = trust
         self._session: aiohttp.ClientSession | None = None
         self._urls: dict[str, URL] = {}
 
     async def post(self, path: str, body: Any) -> Response:
+        """Send JSON. The caller times it: a limit on each read lets a trickle run for ever."""
         import aiohttp
 
         data = _encode(body).encode()
         try:
             session = self._session or self._open()
-            async with session.post(self._url(path), data=data, allow_redirects=False) as response:
+            # The headers go with the request: aiohttp shows a session's own to the proxy.
+            async with session.post(
+                self._url(path), data=data, headers=self._headers, allow_redirects=False
+            ) as response:
                 return Response.of(response.status, response.headers, await response.read())
         except aiohttp.ConnectionTimeoutError:
             raise Unreachable(f"No connection within {CONNECT_SECONDS:g} s") from None
@@ -81,7 +119,6 @@ class DirectClient(Client):
             connector=aiohttp.TCPConnector(
                 limit=0, keepalive_timeout=_IDLE_SECONDS, ssl=self._trust or True
             ),
-            headers=_USUAL | self._headers,
             proxy=proxy,
             timeout=aiohttp.ClientTimeout(total=None, sock_connect=CONNECT_SECONDS),
             cookie_jar=aiohttp.DummyCookieJar(),
@@ -97,3 +134,15 @@ class DirectClient(Client):
             bare, query = URL(self._address.url + path), urlencode(self._address.query)
             self._urls[path] = URL(f"{bare}?{query}", encoded=True) if query else bare
         return self._urls[path]
+
+
+def _proxy_for(address: Address) -> Address | None:
+    """Looked up here, since aiohttp would do it for each request and send logins from .netrc."""
+    from urllib.request import getproxies, proxy_bypass
+
+    proxies, (scheme, _, host) = getproxies(), address.origin.partition("://")
+    name = scheme if proxies.get(scheme) else "all"
+    if not proxies.get(name) or proxy_bypass(host):
+        return None
+    url = proxies[name] if "://" in proxies[name] else f"http://{proxies[name]}"
+    return Address.parse(url, f"{name.upper()}_PROXY, which must name an HTTP proxy,")
