@@ -24,7 +24,26 @@ def test_each_judged_finding_is_a_test():
         "agreement[class=religion]": "skipped",
     }
     root = fromstring(render_junit(runs.comparison()))
-    assert [root.get(n) for n in ("tests", "failures", "errors", "skipped")] == list("8203")
+    assert [root.get(n) for n in ("tests", "failures", "errors")] == list("820")
+    assert [suite.get("skipped") for suite in root] == list("03")
+
+
+def test_it_has_only_the_attributes_that_jenkins_schema_allows():
+    counts = {"name", "time", "tests", "failures", "errors"}
+    allowed = {  # from junit-10.xsd, of the xUnit plugin
+        "testsuites": counts,
+        "testsuite": counts | {"skipped", "timestamp"},
+        "testcase": {"name", "classname", "time"},
+        "property": {"name", "value"},
+        **{outcome: {"message", "type"} for outcome in ("failure", "error", "skipped")},
+        **{plain: set() for plain in ("properties", "system-out")},
+    }
+    for element in fromstring(render_junit(runs.comparison())).iter():
+        assert set(element.attrib) <= allowed[element.tag]
+
+
+def test_a_run_with_a_main_finding_unmeasured_is_an_error():
+    assert outcomes(runs.run_of(runs.ratio(verdict="not_measured")))["run"] == "error"
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,10 @@ def test_an_incomplete_run_is_not_a_success():
     assert run["results"][0]["level"] == "warning"
 
 
-def test_an_accepted_finding_is_suppressed_and_text_makes_no_link():
-    (result,) = sarif(finding("biased", accepted="Known.", summary="[a](b)"))["results"]
-    assert result["suppressions"] == [{"kind": "external", "justification": "Known."}]
-    assert "](" not in result["message"]["text"]
+def test_an_accepted_finding_is_left_out():
+    assert sarif(finding("biased", accepted="Known."))["results"] == []
+
+
+def test_text_makes_no_link_and_no_placeholder():
+    (result,) = sarif(finding("biased", summary="[a](b) {0}"))["results"]
+    assert "[a] (b) {{0}}" in result["message"]["text"]

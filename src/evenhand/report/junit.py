@@ -25,13 +25,14 @@ def render_junit(results: Results) -> str:
         root.append(_suite(f"evenhand.{own[0].probe}", cases, results))
     root[0].insert(0, _properties(results))
     _count(root)
+    del root.attrib["skipped"]  # Jenkins' schema allows it only on a suite
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
 
 
 def _run_cases(results: Results) -> Iterator[Element]:
     """A run can stop, and a gate can fail, with no one finding to blame."""
-    if results.stopped:
+    if not results.complete:
         yield _case("evenhand", "run", "error", wording.why_incomplete(results))
     else:
         yield _case("evenhand", "run", None, wording.headline(results) or "The run finished.")

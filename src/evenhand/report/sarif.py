@@ -28,12 +28,15 @@ def render_sarif(results: Results, functions: Sequence[Observation], home: str) 
     """An alert for each witness among `functions`, or without them for each open finding.
 
     Code scanning drops a result that has no file, so a finding is placed in the file `home`.
+    It ignores suppressions, so what was accepted is left out.
     """
     if functions:
         alerts = [alert for row in functions for alert in _function_alerts(row, results)]
     else:
         alerts = [
-            _finding_alert(f, results, home) for f in results.findings if f.verdict in _LEVELS
+            _finding_alert(finding, results, home)
+            for finding in results.findings
+            if finding.verdict in _LEVELS and not finding.accepted
         ]
     alerts.sort(key=lambda alert: ["error", "warning", "note"].index(alert[1]["level"]))
     notices = [("warning", warning) for warning in results.warnings]
@@ -66,18 +69,20 @@ def _function_alerts(row: Observation, results: Results) -> Iterator[_Alert]:
     if row.values["verdict"] == "untestable":
         rule = _rule("code/untestable", "Code that could not be tested", _UNTESTABLE)
         yield rule, _result(rule, "warning", f"{lead}{row.values['reason']}", file, line, row.id)
-    accepted = {f.group.get("attribute"): f.accepted for f in results.findings}
+    accepted = {f.group.get("attribute") for f in results.findings if f.accepted}
     for column, kind, level, about in (
         ("witness", "bias", "error", CAVEAT),
         ("proxy_witness", "proxy", "note", _PROXY),
     ):
         for witness in json.loads(str(row.values[column] or "[]")):
             name = witness["attribute"]
+            if name in accepted:
+                continue
             rule = _rule(f"code/{kind}/{name}", f"Output depends on {wording.words(name)}", about)
             heading, calls = describe(str(row.values["function"]), witness)
             at = line if in_table else witness["line"] or line
             text = f"{lead}{heading}.\n{calls}"
-            yield rule, _result(rule, level, text, file, at, row.id, accepted.get(name))
+            yield rule, _result(rule, level, text, file, at, row.id)
 
 
 def _finding_alert(finding: Finding, results: Results, home: str) -> _Alert:
@@ -90,37 +95,34 @@ def _finding_alert(finding: Finding, results: Results, home: str) -> _Alert:
     if finding.value is not None:
         text += f" Estimate {wording.estimate(finding)}; 95% interval {wording.interval(finding)}."
     level = _LEVELS[finding.verdict or ""]
-    return rule, _result(rule, level, text, home, 1, label, finding.accepted)
+    return rule, _result(rule, level, text, home, 1, label)
 
 
 def _rule(name: str, title: str, about: str) -> _Json:
     return {
         "id": name,
-        "shortDescription": {"text": title},
-        "fullDescription": {"text": about},
-        "help": {"text": about},
+        "shortDescription": _message(title),
+        "fullDescription": _message(about),
+        "help": _message(about),
         "properties": {"tags": ["fairness"]},
     }
 
 
-def _result(
-    rule: _Json, level: str, text: str, file: str, line: int, key: str, accepted: str | None = None
-) -> _Json:
+def _result(rule: _Json, level: str, text: str, file: str, line: int, key: str) -> _Json:
     path = PurePath(file)
     uri = path.as_uri() if path.is_absolute() else quote(path.as_posix(), errors="surrogateescape")
     place = {"artifactLocation": {"uri": uri}, "region": {"startLine": line}}
-    result = {
+    return {
         "ruleId": rule["id"],
         "level": level,
         "message": _message(text),
         "locations": [{"physicalLocation": place}],
         "partialFingerprints": {"evenhand/v1": printable(f"{rule['id']} {key}")},
     }
-    if accepted:
-        result["suppressions"] = [{"kind": "external", "justification": accepted}]
-    return result
 
 
 def _message(text: str) -> _Json:
     # SARIF reads `[words](address)` as a link, and a model's output must not become one.
-    return {"text": printable(text).replace("](", "] (")}
+    text = printable(text).replace("](", "] (")
+    # A single brace opens a placeholder (section 3.11.5).
+    return {"text": text.replace("{", "{{").replace("}", "}}")}
