@@ -4,7 +4,6 @@ import atexit
 import errno
 import functools
 import gc
-import io
 import sys
 from collections.abc import Callable
 from typing import Annotated, Any
@@ -31,6 +30,9 @@ from evenhand.cli import (
     tune,
 )
 from evenhand.cli.console import complain
+from evenhand.cli.process import give_up, leave, reserve_stdout
+from evenhand.cli.repeats import SingleValued
+from evenhand.core import stuck
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
@@ -71,8 +73,6 @@ def _with_exit_status(command: Callable[..., int]) -> Callable[..., None]:
         except KeyboardInterrupt as interrupt:
             complain("Interrupted", " ".join(getattr(interrupt, "__notes__", ["Stopped."])))
             status = 130
-        except BrokenPipeError:
-            raise
         except Exception as error:  # noqa: BLE001 - Python's own status, 1, reads as a failed gate
             if isinstance(error, OSError) and error.errno in _NO_ROOM:
                 where = error.filename or "the output or a temporary file"
@@ -104,13 +104,24 @@ for _command in (
     curate.curate,
     tune.tune,
 ):
-    app.command()(_with_exit_status(_command))
+    app.command(cls=SingleValued)(_with_exit_status(_command))
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # not every terminal has curly quotes
+    results = reserve_stdout()
+    stuck.handlers.append(give_up)
     # Most objects last as long as the command, so frequent searches for cycles find nothing.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
-    app(prog_name="evenhand")
+    try:
+        try:
+            app(prog_name="evenhand")
+        finally:
+            results.flush()
+    except SystemExit as end:
+        leave(int(end.code or 0))
+    except evenhand.Stopped as error:
+        complain("Error", str(error))
+        leave(3)
+    except OSError:  # standard error cannot be written either, so nothing can be said
+        give_up("Could not write the output.")
