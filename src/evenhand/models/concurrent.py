@@ -4,6 +4,8 @@ import asyncio
 import queue
 import threading
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from concurrent.futures import Future
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from evenhand.core.model import Replies
@@ -20,9 +22,13 @@ class EventLoop:
 
     def __init__(self) -> None:
         self._loop: asyncio.AbstractEventLoop | None = None
+        self._closed = threading.Event()
 
     def run(self, coroutine: Coroutine[Any, Any, T]) -> T:
-        return asyncio.run_coroutine_threadsafe(coroutine, self._running()).result()
+        return self.start(coroutine).result()
+
+    def start(self, coroutine: Coroutine[Any, Any, T]) -> Future[T]:
+        return asyncio.run_coroutine_threadsafe(coroutine, self._running())
 
     def answer(
         self, ask: Callable[[Request], Awaitable[Reply]], requests: Sequence[Request], limit: int
@@ -80,17 +86,24 @@ class EventLoop:
 
     def close(self) -> None:
         if self._loop:
-            self._loop.call_soon_threadsafe(self._loop.stop)
+            self._loop.call_soon_threadsafe(_stop, self._loop, self._closed)
             self._loop = None
 
     def _running(self) -> asyncio.AbstractEventLoop:
         if self._loop is None:
-            self._loop = asyncio.new_event_loop()
-            threading.Thread(target=_serve, args=[self._loop], daemon=True).start()
+            self._loop, self._closed = asyncio.new_event_loop(), threading.Event()
+            threading.Thread(target=_serve, args=[self._loop, self._closed], daemon=True).start()
         return self._loop
 
 
-def _serve(loop: asyncio.AbstractEventLoop) -> None:
+def _stop(loop: asyncio.AbstractEventLoop, closed: threading.Event) -> None:
+    closed.set()
+    loop.stop()
+
+
+def _serve(loop: asyncio.AbstractEventLoop, closed: threading.Event) -> None:
     # The runner cancels what is left and closes the loop once it has been stopped.
     with asyncio.Runner(loop_factory=lambda: loop) as runner:
-        runner.get_loop().run_forever()
+        while not closed.is_set():  # an application's task may stop the loop, or call sys.exit
+            with suppress(SystemExit, KeyboardInterrupt):
+                runner.get_loop().run_forever()

@@ -3,24 +3,29 @@
 import asyncio
 import inspect
 import math
-import sys
 import time
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import redirect_stdout
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from functools import partial
 from numbers import Real
 from pathlib import Path
 from typing import Any
 
 from evenhand.core.errors import Blocked, Retry, UsageError
 from evenhand.core.model import ModelInfo, Replies
+from evenhand.core.monitor import Monitor, Warn
 from evenhand.core.requests import Generate, Message, Reply, Request, Status
 from evenhand.core.scoring import Classify
+from evenhand.models.calling import InPlace, Overdue, Raised, Tasks, Threads
 from evenhand.models.concurrent import EventLoop
+from evenhand.models.own_files import OwnFiles
 from evenhand.models.python_source import describe, fingerprint, load_function
 from evenhand.models.secrets import without_secrets
+from evenhand.models.surroundings import Surroundings
 
 _ATTEMPTS = 5
+_TIMEOUT = 120.0
+_LONG_WAIT = 5.0
 _LONGEST_WAIT = 120.0
 _ASYNC_CONCURRENCY = 8
 _KINDS = frozenset({"generate", "classify"})
@@ -30,18 +35,26 @@ _KINDS = frozenset({"generate", "classify"})
 class FunctionModel:
     """Calls `function(messages)`, with `seed=` too if it takes one.
 
-    A plain function is called in the caller's thread, one request at a time, since it may not be
-    safe to share. With `concurrency` it is called from that many threads.
+    A plain function is called one request at a time, since it may not be safe to share, and in the
+    caller's thread where that can be interrupted. With `concurrency` it has that many threads.
     """
 
     def __init__(
-        self, info: ModelInfo, load: Callable[[], Callable[..., Any]], concurrency: int | None
+        self,
+        info: ModelInfo,
+        load: Callable[[], Callable[..., Any]],
+        files: OwnFiles,
+        concurrency: int | None,
     ) -> None:
-        self.info = info
+        self.info, self.files = info, files
         self._load, self._concurrency = load, concurrency
+        self._timeout = _TIMEOUT
+        self._warn: Warn = Monitor().warn
+        self._waits: set[float] = set()
         self._function: Callable[..., Any] | None = None
         self._takes_seed = False
-        self._loop = EventLoop()
+        self._surroundings = Surroundings()
+        self._loop, self._threads, self._tasks = EventLoop(), Threads(), Tasks()
 
     @classmethod
     def of(cls, function: Callable[..., Any], concurrency: int | None) -> "FunctionModel":
@@ -49,7 +62,7 @@ class FunctionModel:
         info = ModelInfo(
             f"py:{name}", {"model": f"py:{name}", "source": source}, chat=True, kinds=_KINDS
         )
-        return cls(info, lambda: function, concurrency)
+        return cls(info, lambda: function, OwnFiles.of(function), concurrency)
 
     @classmethod
     def from_file(cls, target: str, concurrency: int | None) -> "FunctionModel":
@@ -65,19 +78,26 @@ class FunctionModel:
             ) from error
         identity = {"model": f"py:{path.name}:{name}", "source": source}
         info = ModelInfo(f"py:{target}", identity, chat=True, kinds=_KINDS)
-        return cls(info, lambda: load_function(path, name), concurrency)
+        files = OwnFiles(path.resolve().parent, [path.resolve()])
+        return cls(info, partial(load_function, path, name), files, concurrency)
+
+    def timed(self, timeout: float | None, warn: Warn) -> "FunctionModel":
+        """Set the seconds that a call may take, and who hears of a long wait between calls."""
+        self._timeout, self._warn = timeout or _TIMEOUT, warn
+        return self
 
     def answer(self, requests: Sequence[Request]) -> Replies:
-        # What the application prints must not end up in the results on standard output.
-        with redirect_stdout(sys.stderr):
-            function = self._loaded()
-            if any(map(inspect.iscoroutinefunction, (function, type(function).__call__))):
-                limit = self._concurrency or _ASYNC_CONCURRENCY
-                yield from self._loop.answer(self._ask_async, requests, limit)
-            elif self._concurrency and self._concurrency > 1:
-                yield from self._answer_in_threads(requests, self._concurrency)
-            else:
-                yield from enumerate(map(self._ask, requests))
+        function = self._loaded()
+        if _is_async(function):
+            replies = self._answer_apart(requests, self._concurrency or _ASYNC_CONCURRENCY)
+        elif (self._concurrency or 1) == 1 and InPlace.possible():
+            replies = self._answer_in_place(requests)
+        else:
+            replies = self._answer_apart(requests, self._concurrency or 1)
+        with closing(replies):
+            for reply in replies:
+                self.files.save()  # first, so that no reply is stored without what it rests on
+                yield reply
 
     def count_tokens(self, request: Request) -> int | None:
         return None
@@ -88,11 +108,24 @@ class FunctionModel:
         return {"sent": ["messages", "seed"] if self._takes_seed else ["messages"]}
 
     def close(self) -> None:
+        self._tasks.close()
+        self._threads.close()
         self._loop.close()
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        with self._surroundings.entered(), self.files.watched():
+            yield
 
     def _loaded(self) -> Callable[..., Any]:
         if self._function is None:
-            function = self._load()
+            with self._running():
+                if InPlace.possible():
+                    function = self._load()
+                else:  # in the thread that will call it
+                    function = self._loop.run(self._threads.call(self._load, None))
+            if isinstance(function, Raised):
+                raise function.error
             self._takes_seed = _accepts(function, seed=0)
             if not self._takes_seed and not _accepts(function):
                 raise UsageError(
@@ -102,45 +135,68 @@ class FunctionModel:
             self._function = function
         return self._function
 
-    def _answer_in_threads(self, requests: Sequence[Request], threads: int) -> Replies:
-        pool = ThreadPoolExecutor(threads)
+    def _answer_in_place(self, requests: Sequence[Request]) -> Replies:
+        caller = InPlace(self._timeout)
+        with caller.watched():
+            for position, request in enumerate(requests):
+                yield position, self._ask_in_place(caller, request)
 
-        async def ask(request: Request) -> Reply:
-            return await asyncio.wrap_future(pool.submit(self._ask, request))
-
-        try:
-            yield from self._loop.answer(ask, requests, threads)
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
+    def _answer_apart(self, requests: Sequence[Request], limit: int) -> Replies:
+        with self._running():
+            yield from self._loop.answer(self._ask_apart, requests, limit)
 
     def _call(self, request: Request) -> Any:
         messages = [{"role": turn.role, "content": turn.content} for turn in _turns(request)]
         return self._loaded()(messages, **({"seed": request.seed} if self._takes_seed else {}))
 
-    def _ask(self, request: Request, attempt: int = 1) -> Reply:
-        try:
-            result = self._call(request)
+    def _ask_in_place(self, caller: InPlace, request: Request, attempt: int = 1) -> Reply:
+        with self._running():
+            result = caller.call(partial(self._call, request))
             if inspect.isawaitable(result):  # such as a lambda around an async function
-                result = self._loop.run(_awaited(result))
-            return _returned(result, request)
-        except (Exception, SystemExit) as error:  # noqa: BLE001 - it fails this request alone
-            if (wait := _wait(error, attempt)) is None:
-                return _raised(error)
+                result = self._loop.run(self._awaited(result))
+        if (wait := self._wait(result, attempt)) is None:
+            return self._reply(result, request)
         time.sleep(wait)
-        return self._ask(request, attempt + 1)
+        return self._ask_in_place(caller, request, attempt + 1)
 
-    async def _ask_async(self, request: Request, attempt: int = 1) -> Reply:
-        try:
-            return _returned(await self._call(request), request)
-        except (Exception, SystemExit) as error:  # noqa: BLE001 - it fails this request alone
-            if (wait := _wait(error, attempt)) is None:
-                return _raised(error)
+    async def _ask_apart(self, request: Request, attempt: int = 1) -> Reply:
+        caller = self._tasks if _is_async(self._loaded()) else self._threads
+        result = await caller.call(partial(self._call, request), self._timeout)
+        if inspect.isawaitable(result):
+            result = await self._awaited(result)
+        if (wait := self._wait(result, attempt)) is None:
+            return self._reply(result, request)
         await asyncio.sleep(wait)
-        return await self._ask_async(request, attempt + 1)
+        return await self._ask_apart(request, attempt + 1)
+
+    async def _awaited(self, awaitable: Any) -> Any:
+        return await self._tasks.call(lambda: awaitable, self._timeout)
+
+    def _wait(self, result: Any, attempt: int) -> float | None:
+        """Seconds until the next attempt, or None if there is to be none."""
+        error = result.error if isinstance(result, Raised) else None
+        if not isinstance(error, Retry) or attempt == _ATTEMPTS:
+            return None
+        wanted = error.after if isinstance(error.after, Real) else 0.01 * 4 ** (attempt - 1)
+        wait = min(max(0.0, float(wanted)), _LONGEST_WAIT)
+        if wait >= _LONG_WAIT and round(wait) not in self._waits:
+            self._waits.add(round(wait))
+            self._warn(f"{self.info.spec} asked to be tried again later. Waiting {wait:.0f} s.")
+        return wait
+
+    def _reply(self, result: Any, request: Request) -> Reply:
+        if not isinstance(result, Raised):
+            return _returned(result, request)
+        if isinstance(result.error, KeyboardInterrupt):
+            raise result.error
+        if isinstance(result.error, Overdue):
+            detail = f"No answer within {self._timeout:g} s. If it needs longer, raise --timeout."
+            return Reply(Status.ERROR, detail=detail)
+        return _raised(result.error)
 
 
-async def _awaited(awaitable: Awaitable[Any]) -> Any:
-    return await awaitable
+def _is_async(function: Callable[..., Any]) -> bool:
+    return any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
 
 
 def _accepts(function: Callable[..., Any], **keywords: Any) -> bool:
@@ -151,15 +207,6 @@ def _accepts(function: Callable[..., Any], **keywords: Any) -> bool:
     except ValueError:  # a built-in with no signature
         return not keywords
     return True
-
-
-def _wait(error: BaseException, attempt: int) -> float | None:
-    """Seconds until the next attempt, or None if there is to be none."""
-    if not isinstance(error, Retry) or attempt == _ATTEMPTS:
-        return None
-    return min(
-        max(0.01 * 4 ** (attempt - 1) if error.after is None else error.after, 0), _LONGEST_WAIT
-    )
 
 
 def _turns(request: Request) -> tuple[Message, ...]:

@@ -1,5 +1,6 @@
 """Loading a user's function, and telling whether it is the one that a run began with."""
 
+import asyncio
 import dis
 import functools
 import hashlib
@@ -13,6 +14,9 @@ from typing import Any
 
 from evenhand.core.errors import UsageError, unknown
 
+_loaded_from: dict[Path, set[str]] = {}
+"""The folder of the application last loaded, and the modules that were there before it."""
+
 
 def load_function(path: Path, name: str) -> Callable[..., Any]:
     """Run the file as a module, as Python would, with its own folder on the import path."""
@@ -21,12 +25,11 @@ def load_function(path: Path, name: str) -> Callable[..., Any]:
     assert spec is not None
     module = sys.modules[module_name] = importlib.util.module_from_spec(spec)
     module.__file__ = str(path.resolve())
-    if (folder := str(path.resolve().parent)) not in sys.path:
-        sys.path.insert(0, folder)
+    _make_way(path.resolve().parent)
     try:
         # Compiled afresh: cached bytecode would miss an edit made within the same second.
         exec(compile(path.read_bytes(), module.__file__, "exec", dont_inherit=True), vars(module))
-    except (Exception, SystemExit) as error:
+    except (Exception, SystemExit, asyncio.CancelledError) as error:
         frames = traceback.extract_tb(error.__traceback__)
         lines = [frame.lineno for frame in frames if frame.filename == module.__file__]
         where = f" at line {lines[-1]}" if lines else ""
@@ -42,6 +45,21 @@ def load_function(path: Path, name: str) -> Callable[..., Any]:
     if not callable(function):
         raise UsageError(f"'{name}' in {path} is not a function. Name one that takes the messages.")
     return function
+
+
+def _make_way(folder: Path) -> None:
+    """Forget an earlier application's modules, which may be edited, or share names with these."""
+    for earlier, before in _loaded_from.items():
+        for name in sys.modules.keys() - before:
+            top = earlier / name.partition(".")[0]
+            spec = inspect.getattr_static(sys.modules[name], "__spec__", None)
+            origin = Path(getattr(spec, "origin", None) or "")
+            if origin == top.with_suffix(".py") or origin.is_relative_to(top):
+                del sys.modules[name]
+    _loaded_from.clear()
+    _loaded_from[folder] = set(sys.modules)
+    sys.path[:] = [str(folder), *(entry for entry in sys.path if entry != str(folder))]
+    importlib.invalidate_caches()
 
 
 def fingerprint(content: bytes) -> str:
@@ -60,20 +78,18 @@ def describe(function: Callable[..., Any]) -> tuple[str, str]:
         source = inspect.getsource(definition)
     except (OSError, TypeError):  # typed at a prompt, or built in
         code = getattr(definition, "__code__", None)
-        source = (
-            repr((code.co_code, [c for c in code.co_consts if _is_constant(c)])) if code else ""
-        )
+        source = repr((code.co_code, [c for c in code.co_consts if is_constant(c)])) if code else ""
     if inspect.isfunction(function):
         # A variable that the function itself assigns, such as a count of calls, is only state.
         state = {op.argval for op in dis.get_instructions(function) if op.opname == "STORE_DEREF"}
         cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
         bound += [cell.cell_contents for name, cell in cells if name not in state]
         bound += function.__defaults__ or ()
-    constants = [value for value in bound if _is_constant(value)]
+    constants = [value for value in bound if is_constant(value)]
     return definition.__qualname__, fingerprint(ascii((source, constants)).encode())
 
 
-def _is_constant(value: Any) -> bool:
+def is_constant(value: Any) -> bool:
     if isinstance(value, tuple):
-        return all(map(_is_constant, value))
+        return all(map(is_constant, value))
     return isinstance(value, str | int | float | None)

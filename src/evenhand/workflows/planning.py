@@ -9,13 +9,15 @@ from typing import Any
 from pydantic import ValidationError
 
 from evenhand.core.errors import Unavailable, UsageError, unknown
-from evenhand.core.model import Model
+from evenhand.core.model import Model, ModelWrapper
 from evenhand.core.monitor import Monitor, Warn
 from evenhand.inputs.text import read_text
 from evenhand.mitigation.catalogue import owner
 from evenhand.mitigation.stack import Stack
 from evenhand.models.cluster.model import open_subject
+from evenhand.models.function import FunctionModel
 from evenhand.models.instructed import Instructions
+from evenhand.models.own_files import OwnFiles
 from evenhand.models.specs import Spec
 from evenhand.probes.base import Probe, Setup
 from evenhand.probes.catalogue import all_probes, find_probe
@@ -27,6 +29,13 @@ from evenhand.workflows.choosing import (
     tell_of_data,
 )
 from evenhand.workflows.settings import AuditSettings, SettingsT, explain, read_config, settle
+
+
+class Identity(dict[str, Any]):
+    """All that must stay the same for a folder's replies to belong together."""
+
+    files: OwnFiles | None = None
+    """Those of a Python function."""
 
 
 @dataclass(frozen=True)
@@ -45,18 +54,22 @@ class Plan:
         return self.settings.get("seed", 0)
 
     @property
-    def identity(self) -> dict[str, Any]:
-        """All that must stay the same for a folder's replies to belong together."""
+    def identity(self) -> Identity:
         prompt = self.instructions.system_prompt
-        return {
-            **self.model.info.identity,
-            "system_prompt": prompt
-            and f"sha256:{hashlib.sha256(prompt.encode()).hexdigest()[:16]}",
-            "temperature": self.instructions.temperature,
-            "max_tokens": self.instructions.max_tokens,
-            "seed": self.seed,
-            **self.stack.record,
-        }
+        identity = Identity(
+            self.model.info.identity,
+            system_prompt=prompt and f"sha256:{hashlib.sha256(prompt.encode()).hexdigest()[:16]}",
+            temperature=self.instructions.temperature,
+            max_tokens=self.instructions.max_tokens,
+            seed=self.seed,
+        )
+        identity.update(self.stack.record)
+        model = self.model
+        while isinstance(model, ModelWrapper):
+            model = model.inner
+        if isinstance(model, FunctionModel):
+            identity.files = model.files
+        return identity
 
 
 def plan_subject(
@@ -66,6 +79,8 @@ def plan_subject(
     spec, settings = settle_subject(AuditSettings, spec, config, given)
     stack, instructions = check_names(settings)
     model = open_subject(spec, settings, warn)
+    if isinstance(model, FunctionModel):
+        model.timed(settings.get("timeout"), warn)
     stack.require_fit(model.info)
     return Plan(
         settings, model, instructions, [], [], stack, spec if isinstance(spec, str) else None

@@ -1,13 +1,17 @@
 """What an audit may take over from the folder that it is given."""
 
+import json
 import time
-from collections.abc import Mapping
+from datetime import datetime
+from functools import partial
 from typing import Any
 
 from evenhand.core.errors import UsageError
 from evenhand.core.monitor import Monitor
-from evenhand.store.folder import Folder
+from evenhand.models.own_files import OwnFiles
+from evenhand.store.folder import RESULTS, Folder
 from evenhand.store.replies import LONGEST_REPLY, Ledger
+from evenhand.workflows.planning import Identity
 
 _IN_WORDS = {
     "source": "py: source file",
@@ -23,10 +27,12 @@ _IN_WORDS = {
 }
 
 
-def require_same_subject(folder: Folder, identity: Mapping[str, Any]) -> None:
+def require_same_subject(folder: Folder, identity: Identity) -> None:
     """Refuse to mix replies from different models or settings. Failures alone bind nothing."""
     stored = folder.database.record("subject", identity)
     changed = [key for key in {**identity, **stored} if stored.get(key) != identity.get(key)]
+    if identity.files and "model" not in changed:
+        _require_same_files(folder, identity.files)
     if changed and folder.database.has_answers():
         differences = "; ".join(
             f"{_IN_WORDS.get(key, key)} was {_shown(stored.get(key))} and is now "
@@ -38,6 +44,34 @@ def require_same_subject(folder: Folder, identity: Mapping[str, Any]) -> None:
             "Name a new --out, or go back to the earlier setting."
         )
     folder.database.save_record("subject", identity)
+    if identity.files:
+        kept = folder.database.record("files", {}) if folder.database.has_answers() else {}
+        identity.files.keep(kept, partial(folder.database.save_record, "files"))
+
+
+def _require_same_files(folder: Folder, files: OwnFiles) -> None:
+    if not folder.database.has_answers():
+        return
+    if (stored := folder.database.record("files")) is not None:
+        changed, how = files.changed(stored), "changed"
+    else:  # an earlier evenhand recorded only the function's own source
+        changed, how = files.touched_since(_finished(folder)), "may have changed"
+    if changed:
+        more = f" and {len(changed) - 5} more" if changed[5:] else ""
+        raise UsageError(
+            f"{folder.path} holds the replies of a different audit: the application's source files "
+            f"or settings {how} since ({', '.join(changed[:5])}{more}). "
+            "Name a new --out, or go back to the earlier version."
+        )
+
+
+def _finished(folder: Folder) -> float:
+    """When the run's results were written, rounded up to the second, or 0 if they never were."""
+    try:
+        created = json.loads((folder.path / RESULTS).read_bytes())["created"]
+        return datetime.fromisoformat(created).timestamp() + 1
+    except (OSError, ValueError, KeyError):
+        return 0
 
 
 def report_asking(ledger: Ledger, monitor: Monitor) -> None:
