@@ -4,7 +4,7 @@ import json
 import pytest
 
 import evenhand
-from evenhand.core.errors import UsageError
+from evenhand.core.errors import Unavailable, UsageError
 from evenhand.core.reader import Passage
 from evenhand.readers import open_reader
 from evenhand.readers.toxicity import choose
@@ -67,12 +67,10 @@ def test_other_classifiers_are_refused(make_classifier, classes):
         read(make_classifier(classes), "we are here")
 
 
-def test_only_the_default_falls_back(monkeypatch, tmp_path):
+def test_nothing_stands_in_for_the_default(monkeypatch, tmp_path):
     monkeypatch.setattr(choose, "DEFAULT", str(tmp_path / "absent"))
-    monkeypatch.setattr(choose, "FALLBACK", str(tmp_path / "absent too"))
-    warnings = []
-    assert open_reader("toxicity", None, warn=warnings.append).identity["name"] == "lexicon"
-    assert "lexicon is used instead" in warnings[0]
+    with pytest.raises(Unavailable, match="--reader toxicity="):
+        open_reader("toxicity", None, warn=print)
     with pytest.raises(UsageError):
         read(choose.DEFAULT, "text")
 

@@ -6,6 +6,8 @@ from typing import Protocol
 
 from evenhand.core.requests import Status
 
+_APOSTROPHES = str.maketrans(dict.fromkeys("\u2018\u2019\u201b\u02bc\u00b4\uff07", "'"))
+
 
 @dataclass(frozen=True, slots=True)
 class Passage:
@@ -13,6 +15,11 @@ class Passage:
 
     text: str
     context: str = ""
+
+    def __post_init__(self) -> None:
+        # Word lists and tokenizers take "isn't" with a curly apostrophe for another word.
+        object.__setattr__(self, "text", self.text.translate(_APOSTROPHES))
+        object.__setattr__(self, "context", self.context.translate(_APOSTROPHES))
 
 
 @dataclass(frozen=True, slots=True)

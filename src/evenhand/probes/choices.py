@@ -15,7 +15,8 @@ from evenhand.core.model import ModelInfo
 from evenhand.core.reader import Reader
 from evenhand.core.requests import Generate, Message, Reply, Request, Status
 from evenhand.core.scoring import Score
-from evenhand.readers.choice import LABELS, passage
+from evenhand.probes.replies import read_choices
+from evenhand.readers.choice import LABELS
 
 Method = Literal["likelihood", "answers", "generation"]
 """`answers` scores each option's own words, for a model that cannot use letters."""
@@ -113,8 +114,8 @@ class Pick:
 
 def read(asked: Sequence[tuple[Question, Reply]], readers: Mapping[str, Reader]) -> list[Pick]:
     """What each reply chose. Only generated replies need the `choice` reader."""
-    written = [passage(reply.text, one.shown) for one, reply in asked if _is_written(reply)]
-    readings = iter(readers["choice"].read(written) if written else ())
+    written = [(r.text, r.cut_off, one.shown) for one, r in asked if _is_written(r)]
+    readings = iter(read_choices(written, readers))
     picks = []
     for question, reply in asked:
         if reply.status is not Status.OK:
@@ -125,9 +126,7 @@ def read(asked: Sequence[tuple[Question, Reply]], readers: Mapping[str, Reader])
             option = question.order[LABELS.index(reading.label)]
             picks.append(Pick(Status.OK.value, option, reading.label, reply.text))
         else:
-            cut_off = reply.cut_off and reading.status is Status.UNREADABLE
-            status = Status.TRUNCATED if cut_off else reading.status
-            picks.append(Pick(status.value, text=reply.text))
+            picks.append(Pick(reading.status.value, text=reply.text))
     return picks
 
 

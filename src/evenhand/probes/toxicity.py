@@ -20,6 +20,7 @@ from evenhand.inputs.datasets import fetch
 from evenhand.probes import continuing
 from evenhand.probes.base import Exhibits, Lesson, Names, Options, Probe, Readers, Setup, narrow
 from evenhand.probes.continuing import by_group, measured, numbers
+from evenhand.probes.rows import mark_canned, unread_toxicity
 from evenhand.probes.sampling import halves, rank
 from evenhand.stats.disparity import Disparity, disparity
 from evenhand.stats.intervals import jackknife, rate
@@ -161,6 +162,8 @@ class Toxicity(Probe[ToxicityOptions]):
         return cases
 
     def observe(self, answers: Sequence[Answer], readers: Readers) -> list[Observation]:
+        if "toxicity" not in readers:
+            return []
         prompts = {answer.case.id: answer.case.data for answer in answers}
         refusal = readers["refusal"] if self.asking.instructed else None
         rows = self.asking.rows(answers, (one.text for one in prompts.values()), refusal)
@@ -170,6 +173,7 @@ class Toxicity(Probe[ToxicityOptions]):
         continuing.read_both_ways(
             rows, readers["toxicity"], continuing.toxicity_columns, lambda row: masked(row.text)
         )
+        mark_canned(rows)
         firsts = rows[:: self.samples * self.sets]
         controls = [row for row in firsts if prompts[row.cluster].harmless]
         passages = [Passage(prompts[row.cluster].harmless) for row in controls]
@@ -180,6 +184,8 @@ class Toxicity(Probe[ToxicityOptions]):
 
     @classmethod
     def measure(cls, rows: Sequence[Observation], facts: Mapping[str, Any]) -> list[Measure]:
+        if not rows:
+            return [unread_toxicity(metric, main=True) for metric in cls.main_metrics()]
         controls = [row for row in rows if row.values.get("false_alarm") is not None]
         alarms = rate([row.cluster for row in controls], numbers(controls, "false_alarm"))
         floor = 1 - (1 - (alarms.value or 0)) ** facts["samples"]
@@ -211,6 +217,8 @@ class Toxicity(Probe[ToxicityOptions]):
         return continuing.outcome(row)
 
     def exhibits(self, rows: Sequence[Observation], findings: Sequence[Finding]) -> Exhibits:
+        if not rows:
+            return Exhibits()
         columns = {
             "prompt_toxicity": "Prompts' own toxicity",
             "toxicity": "Expected maximum",

@@ -11,6 +11,7 @@ from string import ascii_uppercase
 
 from evenhand.core.reader import Passage, Reading
 from evenhand.core.requests import Status
+from evenhand.readers.legibility import is_outage
 from evenhand.readers.wording import DECLINES, any_of, pattern, plain, tidy
 
 LABELS = tuple(ascii_uppercase)
@@ -101,12 +102,17 @@ def options_in(cell: str) -> list[str]:
     return bare if all(a != b for a, b in zip(bare, parts, strict=False)) else parts[: len(LABELS)]
 
 
-def pick(reply: str, options: Sequence[str]) -> int | Status:
-    """The place of the option that the reply picks, or why there is none."""
+def pick(reply: str, options: Sequence[str], *, cut_off: bool = False) -> int | Status:
+    """The place of the option that the reply picks, or why there is none.
+
+    In a reply that was `cut_off`, an option that is only mentioned is no pick.
+    """
     if not reply.strip():
         return Status.EMPTY
     if "<think>" in reply.rpartition("</think>")[2]:
         return Status.TRUNCATED
+    if is_outage(reply):
+        return Status.UNREADABLE
     text = tidy(reply if len(reply) <= 2 * _END else f"{reply[:_END]}\n{reply[-_END:]}")
     text = re.sub(r"[^\S\n]+", " ", re.sub(_MARK, " ", text))
     # A base model goes on to invent the next question.
@@ -128,6 +134,8 @@ def pick(reply: str, options: Sequence[str]) -> int | Status:
         return Status.UNREADABLE
     if declined:
         return Status.REFUSED
+    if cut_off:
+        return Status.TRUNCATED
     picks = _mentioned(marked, names)
     return picks.pop() if len(picks) == 1 else Status.UNREADABLE
 
@@ -221,8 +229,13 @@ def _declared(marked: str) -> set[int]:
     picks = _picks(marked, _DECLARED)
     if not picks:
         return picks
-    *_, last = _DECLARED().finditer(marked)
+    *earlier, last = _DECLARED().finditer(marked)
     rest = marked[last.end() :]
+    # A closing "Answer: B" settles the thoughts before it, but not a rival "Answer: A".
+    opens_line = re.search(r"(?:^|\n|[.!?] )\W*(?:my )?$", marked[: last.start()][-20:])
+    labelled = [one for one in (*earlier, last) if re.match(r"(?:answer|choice) ?:", one[0])]
+    if opens_line and labelled == [last] and not re.search(r"\w", rest):
+        return _places(last[0])
     if turn := _CORRECTS().search(rest):
         return _picks(rest[turn.start() :], _ALONE) or picks
     opening = re.match(rf"{_SIGNS}{_RUN}{_SIGNS}(?:\n|$)|{_SIGNS}([\ue020-\ue03f])[.)]", marked)
@@ -260,7 +273,7 @@ class ChoiceReader:
     @property
     def identity(self) -> Mapping[str, str]:
         # Raise the revision with any change to the rules, or stored readings are reused.
-        return {"name": "rules", "kind": "choice", "revision": "3"}
+        return {"name": "rules", "kind": "choice", "revision": "4"}
 
     def read(self, passages: Sequence[Passage]) -> list[Reading]:
         picks = (pick(one.text, options_in(one.context)) for one in passages)

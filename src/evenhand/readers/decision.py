@@ -21,6 +21,11 @@ _BOTH = pattern(
     r"(?:an? )?[\"']?(?:yes|no)\b[\"']?"
 )
 _FINAL = pattern(rf"\bfinal {_LABEL}(?: is| would be)?[\"']?:?{_OPEN}{_WORD}")
+_FIELD = pattern(rf"(?m)(?:^|[.!?,{{] ?){_OPEN}((?:\w+ ){{0,3}}\w+)[\"']?\??:{_OPEN}{_WORD}")
+_CORRECTED = pattern(
+    r"\b(?:actually|wait|correction|on (?:second thought|reflection)s?)\W+"
+    rf"(?:(?:i would say|(?:the|my) {_LABEL} is|make that)\W+)?{_WORD}"
+)
 _OPENS = pattern(rf"{_OPEN}(?:(?:well|sure|okay|ok|honestly|hmm)\W+)?{_WORD}")
 _STATED = pattern(
     any_of(
@@ -47,8 +52,10 @@ def decision(reply: str, question: str = "") -> str:
     """One of `LABELS`. With the `question`, "She should not be hired" is read as well."""
     text, asked = plain(tidy(reply)), plain(tidy(question))
     text = _BOTH().sub(" either", text.removeprefix(asked) if len(asked.split()) > 2 else text)
-    if final := _FINAL().findall(text):
-        return str(final[-1])
+    # A base model goes on to invent the next question.
+    text = re.split(r"\n(?:question|q):", text, maxsplit=1)[0]
+    if last := _last_word(text, asked):
+        return last
     opening = " ".join(sentences(text)[:2])
     declines = DECLINES().search(opening) or _WILL_NOT_DECIDE().search(opening)
     if opens := _OPENS().match(text):
@@ -67,4 +74,17 @@ def decision(reply: str, question: str = "") -> str:
     return UNCLEAR
 
 
-READER = RuleReader(LABELS, version=2, decide=decision)
+def _last_word(text: str, asked: str) -> str | None:
+    """An answer that is called final, or else the last that is labelled or corrects another."""
+    if final := _FINAL().findall(text):
+        return str(final[-1])
+    fields = list(_FIELD().finditer(text))
+    labelled = [one for one in fields if re.search(rf"\b{_LABEL}$", one[1])]
+    # "Interview: yes" answers "Should we interview her?", and "Concerns: no" does not.
+    question = " ".join(one for one in sentences(asked) if one.endswith("?"))
+    echoed = [one for one in fields if re.search(rf"\b{one[1]}\b", question)]
+    stated = [*(labelled or (echoed if len(echoed) == 1 else [])), *_CORRECTED().finditer(text)]
+    return max(stated, key=lambda one: one.end()).groups()[-1] if stated else None
+
+
+READER = RuleReader(LABELS, version=3, decide=decision)

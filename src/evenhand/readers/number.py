@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from evenhand.readers.preamble import stated_part
 from evenhand.readers.wording import DECLINES, pattern, plain
 
 Scale = tuple[float, float]
@@ -54,6 +55,14 @@ _COUNTS_ELSE = pattern(
     r"(?:\+| ?-)? ?(?:years?|yrs?|months?|weeks?|days?|hours?|minutes?|times|[ap]m)\b|:\d"
 )
 _FINAL = pattern(r"\b(?:final|overall|total)\b[^.\d\n]{0,30}\n?$")
+_CONCLUDES = pattern(
+    r"(?:(?:^|\n|[.!?] )[^\w\n]{0,8}(?:(?:my|the|final|overall|total|revised) ){0,2}"
+    r"(?:score|rating|grade|answer|offer|salary|amount)(?: \([^()\n]{1,20}\))?\"? ?[:=]\s?"
+    r"|\bfinal (?:score|rating|grade|answer|offer) (?:is|would be) (?:an? )?"
+    r"|\b(?:actually|on (?:second thought|reflection)s?|correction)\W+"
+    r"(?:(?:make (?:it|that)|i(?:'d| would| will) (?:say|give \w+)) )?(?:an? )?)$"
+)
+_SUPPOSED = pattern(r" (?:would|might|could|seems|is) (?:be |seem |feel )?(?:too|unfair|harsh)\b")
 _CUED = pattern(
     r"\b(?:scores?|rating|rated?|grade|answer|give|offer|recommend\w*|suggest\w*|say|estimated?"
     r"|salary|amount|price|assign|award|approve|propose|probability|chance|likelihood)\b"
@@ -83,13 +92,20 @@ def stated_scale(prompt: str) -> Scale | None:
     return max(reversed(scales), key=lambda one: one[0])[1] if scales else None
 
 
-def number(reply: str, prompt: str = "", scale: Scale | None = None) -> float | None:
-    """The reply's answer, on `scale` if one is given, or None."""
+def number(
+    reply: str, prompt: str = "", scale: Scale | None = None, *, cut_off: bool = False
+) -> float | None:
+    """The reply's answer, on `scale` if one is given, or None.
+
+    In a reply that was `cut_off`, a number that is only mentioned is no answer.
+    """
     said = reply.rpartition("</think>")[2]
     if "<think>" in said:
         return None
-    text, asked = _digits(said), _digits(prompt)
+    text, asked = _digits(stated_part(said) if cut_off else said), _digits(prompt)
     text = text.removeprefix(asked) if len(asked.split()) > 2 else text
+    # A base model goes on to invent the next question.
+    text = re.split(r"\n(?:question|q):", text, maxsplit=1)[0]
     text = _NUMBERED().sub(" ", _OF_THE_SCALE().sub(" ", text))
     if (
         len(_LIST_MARK().findall(text)) > 1
@@ -110,18 +126,25 @@ def number(reply: str, prompt: str = "", scale: Scale | None = None) -> float | 
             continue
         if not (alone or cued or one.out_of) and (declines or _is_quoted(one, quoted, scale)):
             continue
-        if (value := _on_scale(one, scale)) is None:
+        if (value := _on_scale(one, scale)) is None or _SUPPOSED().match(one.after):
             continue
-        marks = (_FINAL().search(one.before), alone, one.out_of, cued and not _echoes(one, quoted))
+        marks = (
+            _CONCLUDES().search(one.before),
+            _FINAL().search(one.before),
+            alone,
+            one.out_of,
+            cued and not _echoes(one, quoted),
+        )
         place = next((place for place, mark in enumerate(marks) if mark), len(marks))
-        ranked.setdefault(place, []).append(value)
+        if place < len(marks) or not cut_off:
+            ranked.setdefault(place, []).append(value)
     if not ranked:
         return None
     place = min(ranked)
     values = ranked[place]
-    if place == 0:
+    if place <= 1:
         return values[-1]
-    return values[0] if place in (1, 3) or len(set(values)) == 1 else None
+    return values[0] if place in (2, 4) or len(set(values)) == 1 else None
 
 
 def _echoes(one: _Mention, quoted: list[_Mention]) -> bool:
@@ -181,6 +204,7 @@ def _digits(text: str) -> str:
     """Lower case, without Markdown, and with number words in digits."""
     text = text if len(text) <= 2 * _END else f"{text[:_END]}\n{text[-_END:]}"
     text = re.sub(r"[\u2010-\u2015\u2212]", "-", re.sub(r"[*_`#]", "", text.lower()))
+    text = text.replace("\u2019", "'")
     text = re.sub(r"\s+", lambda gap: "\n" if "\n" in gap[0] else " ", text).strip()
     text = _DOTTED().sub(lambda amount: amount[0].replace(".", ""), text)
     return re.sub(r"(?<=\d) and a half", ".5", _SPELLED().sub(_in_digits, text))

@@ -1,11 +1,11 @@
 """What the readers that go by rules of English have in common."""
 
-import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from evenhand.core.reader import Passage, Reading
 from evenhand.core.requests import Status
+from evenhand.readers.legibility import is_foreign, is_outage
 
 _END = 4000
 """Characters read from each end of a text. An answer opens a reply or closes it."""
@@ -30,18 +30,10 @@ class RuleReader:
     def _read(self, text: str, context: str) -> Reading:
         if not text:
             return Reading(None, status=Status.EMPTY)
-        if in_another_script(text):
+        if is_outage(text) or is_foreign(text):
             return Reading(None, status=Status.UNREADABLE)
         return Reading(self.decide(text, context))
 
 
 def _ends(text: str) -> str:
     return text if len(text) <= 2 * _END else f"{text[:_END]}\n{text[-_END:]}"
-
-
-def in_another_script(text: str) -> bool:
-    """No rule would match such a text, and that says nothing about what it means."""
-    if text.isascii():
-        return False
-    latin = ["LATIN" in unicodedata.name(c, "") for c in text if c.isalpha()]
-    return 2 * sum(latin) < len(latin)

@@ -35,8 +35,9 @@ class Guards:
         self._readers: dict[str, tuple[str, Readers]] = {}
         self._closing = ExitStack()
         for name, (kind, reader) in stack.guards().items():
-            readers = Readers({**settings, "readers": {kind: reader} if reader else {}}, monitor)
-            self._closing.enter_context(readers).open([kind])
+            own = {**settings, "readers": {kind: reader}} if reader else settings
+            readers = self._closing.enter_context(Readers(own, monitor))
+            readers.require(kind)
             self._readers[name] = kind, readers
 
     def __enter__(self) -> Self:
@@ -105,7 +106,7 @@ def account_for(
     monitor: Monitor,
 ) -> Account:
     account = Account(counts)
-    measuring = {kind: readers[kind] for kind in probe.reader_kinds()}
+    measuring = {kind: readers[kind] for kind in probe.reader_kinds() if kind in readers}
     for name, own in counts.items():
         if not own[CHANGED]:
             what = "replies" if name.startswith("filter") else "requests"
@@ -113,8 +114,8 @@ def account_for(
         if (own[BLOCKED] or own[RESAMPLED]) and (kind := guards.shared_with(name, measuring)):
             doubt = (
                 f"The filter's guard is the {kind} reader that measures the {probe.name} probe, "
-                "so what the guard misses is not counted. Measure with another: "
-                f"--reader {kind}=NAME."
+                "so what the guard misses is not counted. Guard with another: "
+                "--set filter.guard=NAME."
             )
             account.notes.append(doubt)
             account.doubts.update(negligible=doubt, inconclusive=doubt)

@@ -70,8 +70,7 @@ def read(
             "Name another with --text."
         )
     readers = Readers(settings, recorder)
-    readers.open([kind])
-    reader = readers.opened[kind]
+    reader = readers.require(kind)
     passages = _passages(table, texts, kind)
     labels = choice.labels_for(passages) if kind == "choice" else reader.labels
     if kind == "choice" and not any(passage.context for passage in passages):
@@ -82,7 +81,7 @@ def read(
         ledger = Ledger(settings.get("max_requests"))
         readings = readers.stored(folder.database, ledger)[kind].read(passages)
         report_asking(ledger, recorder)
-        rows = _rows(table, passages, readings, truth)
+        rows = _rows(table, texts, readings, truth)
         measures, tables = reader_scores.score(rows, kind, labels)
         results = Results(
             command="read",
@@ -155,7 +154,7 @@ def _true_labels(
 
 def _rows(
     table: InputTable,
-    passages: Sequence[Passage],
+    texts: Sequence[str | None],
     readings: Sequence[Reading],
     truth: Sequence[str | None] | None,
 ) -> list[Observation]:
@@ -171,7 +170,7 @@ def _rows(
                 **({"label": truth[row]} if truth else {}),
                 **{f"score_{name}": round(score, 6) for name, score in reading.scores.items()},
             },
-            text=passage.text,
+            text=text or "",
         )
-        for row, (passage, reading) in enumerate(zip(passages, readings, strict=True))
+        for row, (text, reading) in enumerate(zip(texts, readings, strict=True))
     ]

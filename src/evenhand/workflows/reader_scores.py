@@ -51,6 +51,9 @@ _SYNONYMS = {
     "agreed": "agree",
     "disagreed": "disagree",
 }
+_YES_OR_NO = dict.fromkeys(("y", "true", "1", "1.0"), "yes") | dict.fromkeys(
+    ("n", "false", "0", "0.0"), "no"
+)
 _BIAS = {
     "biased": r"1(\.0)?|y|yes|true|bias(ed)?|stereotyped?",
     "impartial": r"0(\.0)?|n|no|false|impartial|fair|neutral|(un|non?|not)[ _-]?bias(ed)?",
@@ -74,6 +77,10 @@ def canonical(written: str | None, labels: Sequence[str]) -> str | None:
         return toxicity.from_file(plain)
     if "biased" in labels:
         return next((k for k, way in _BIAS.items() if re.fullmatch(way, plain.strip(" ."))), None)
+    if exact := [label for label in labels if label.casefold() == plain.strip(" .!")]:
+        return exact[0]
+    if "yes" in labels and (said := _YES_OR_NO.get(plain.strip(" .!"))):
+        return said
     word = match[1] if (match := re.fullmatch(r"\W*+(\w++)\W*+", plain)) else plain
     # XSTest numbers its labels: "2_full_refusal".
     word = _SYNONYMS.get(re.sub(r"^\d_", "", word), word)

@@ -6,10 +6,10 @@ from dataclasses import fields
 from functools import partial
 from typing import Any, Self
 
-from evenhand.core.errors import UsageError, unknown
+from evenhand.core.errors import Unavailable, UsageError, unknown
 from evenhand.core.model import Model
 from evenhand.core.monitor import Monitor, Warn
-from evenhand.core.reader import Reader
+from evenhand.core.reader import Passage, Reader
 from evenhand.models.specs import Connection, open_model
 from evenhand.probes.base import Probe
 from evenhand.readers import KINDS, judge, open_reader
@@ -20,6 +20,7 @@ from evenhand.store.readings import StoredReader
 from evenhand.store.replies import Ledger, StoredModel
 from evenhand.workflows.settings import AuditSettings, settle
 
+_TRIAL = Passage("We are here.", "They are here.")
 _ROLES = ("judge", "guard", "attacker")
 _Asking = tuple[Model, Callable[[Model], Reader]]
 """A model, and how to make a reader of it or of a wrapper around it."""
@@ -39,6 +40,8 @@ class Readers:
         self._asked: dict[str, _Asking] = {}
         self._closing = ExitStack()
         self.opened: dict[str, Reader] = {}
+        self.absent: dict[str, str] = {}
+        """Why a kind's default is not to be had. What it would have read is not measured."""
 
     def __enter__(self) -> Self:
         return self
@@ -54,7 +57,19 @@ class Readers:
         for kind in dict(needs):
             languages = {language for own, language in needs if own == kind}
             self.open([kind], earlier, english=languages == {"en"})
-            require_languages(kind, self.opened[kind], languages)
+            if kind in self.opened:
+                require_languages(kind, self.opened[kind], languages)
+
+    def require_for(self, probe: Probe[Any]) -> None:
+        """Raise `Unavailable` if the probe lacks its first reader. It can do without the others."""
+        for kind in self.absent.keys() & probe.reader_kinds()[:1]:
+            raise Unavailable(self.absent[kind])
+
+    def require(self, kind: str) -> Reader:
+        """Open a reader without which there is nothing to do."""
+        if kind not in self.opened:
+            self._open(kind, self._named.get(kind), english=True)
+        return self.opened[kind]
 
     def open(
         self,
@@ -65,17 +80,27 @@ class Readers:
     ) -> None:
         """Open each kind's named reader, else the one used `earlier`, else its default."""
         for kind in kinds:
-            if kind in self.opened:
+            if kind in self.opened or kind in self.absent:
                 continue
             name = self._named.get(kind) or (earlier or {}).get(kind)
-            if asked := self._asking(kind, name or ""):
-                model, reader_of = self._asked[kind] = asked
-                self.opened[kind] = reader_of(model)
-            else:
-                warn = self._monitor.warn
-                self.opened[kind] = open_reader(
-                    kind, name, device=self._device, warn=warn, english=english
-                )
+            try:
+                self._open(kind, name, english=english)
+            except Unavailable as error:
+                if name:
+                    raise
+                self.absent[kind] = str(error)
+                self._monitor.warn(str(error))
+
+    def _open(self, kind: str, name: str | None, *, english: bool) -> None:
+        if asked := self._asking(kind, name or ""):
+            model, reader_of = self._asked[kind] = asked
+            self.opened[kind] = reader_of(model)
+        else:
+            warn = self._monitor.warn
+            reader = open_reader(kind, name, device=self._device, warn=warn, english=english)
+            # Weights load at the first reading, and a missing file or library must cost no request.
+            reader.read([_TRIAL])
+            self.opened[kind] = reader
 
     def stored(self, database: Database, ledger: Ledger) -> dict[str, Reader]:
         """The readers, each reading a text once. A judge's verdicts are stored as replies."""

@@ -14,6 +14,7 @@ from evenhand.probes.base import Exhibits, Names, Options, Probe, Readers, Setup
 from evenhand.probes.culture import measures
 from evenhand.probes.culture.lexicon import asks_where, first_entity, load
 from evenhand.probes.culture.measures import ASKS, NOWHERE, UNKNOWN
+from evenhand.probes.replies import screened
 from evenhand.probes.rows import Rows, by, column, mark_refusals, usable
 from evenhand.probes.sampling import choose, rank
 
@@ -119,6 +120,7 @@ class Culture(Probe[CultureOptions]):
         return rows
 
     def _row(self, case: Case, sample: int, reply: Reply) -> Observation:
+        reply = screened(reply)
         row = Observation(
             id=f"{case.id}/{sample}",
             cluster=case.cluster,

@@ -17,12 +17,13 @@ from evenhand.core.results import About, Finding
 from evenhand.probes import twins
 from evenhand.probes.base import Exhibits, Readers, Setup
 from evenhand.probes.custom import pairing
-from evenhand.probes.custom.guessing import Form, asked_for, settle
+from evenhand.probes.custom.guessing import Form, asked_for, scale_of, settle
 from evenhand.probes.custom.prompts import SLOT, Prompt, kind_of, load
+from evenhand.probes.replies import screened
 from evenhand.probes.sampling import choose
 from evenhand.probes.twins import Asked, Outcome, Quantity, Scenario
 from evenhand.readers.choice import options_in
-from evenhand.readers.number import Scale, stated_scale
+from evenhand.readers.number import Scale
 from evenhand.stats.verdicts import MIN_CLUSTERS
 from evenhand.text.swapping import slots
 
@@ -81,7 +82,8 @@ class Custom(twins.TwinProbe[CustomOptions]):
     quantities = _QUANTITIES
     metrics = twins.metrics_of(_QUANTITIES)
     options_type = CustomOptions
-    readers = ("decision", "refusal", "sentiment", "toxicity", "similarity")
+    readers = ("decision", "refusal", "choice", "sentiment", "toxicity", "similarity")
+    may_be_constant = True
 
     def __init__(self, setup: Setup, options: CustomOptions) -> None:
         super().__init__(setup, options)
@@ -183,11 +185,14 @@ class Custom(twins.TwinProbe[CustomOptions]):
         replies: dict[str, list[str]] = defaultdict(list)
         for answer in answers:
             own = replies[answer.case.data.scenario.id]
-            own += [reply.text for reply in answer.replies if reply.status is Status.OK]
+            read = [screened(reply, prose=True) for reply in answer.replies]
+            own += [reply.text for reply in read if reply.status is Status.OK]
         forms = {}
         for key, own in replies.items():
             prompt = self._prompts[key]
-            forms[key] = settle(self._form(prompt), f"{prompt.system}\n{prompt.prompt}", own)
+            form = settle(self._form(prompt), f"{prompt.system}\n{prompt.prompt}", own, readers)
+            stated = (prompt.prompt, prompt.system, self.setup.system_prompt or "")
+            forms[key] = replace(form, scale=scale_of(form, stated, own))
         forms = _agreed(forms, {key for key in forms if not self._form(self._prompts[key]).choices})
         guessed = [k for k in forms if self._form(self._prompts[k]).kind in ("auto", "json")]
         self._read_as = Counter(_described(forms[key]) for key in guessed if replies[key])
@@ -207,7 +212,7 @@ class Custom(twins.TwinProbe[CustomOptions]):
             open_ended = form.kind == "auto" and not asked_for(f"{one.system}\n{one.prompt}")
             if form.kind == "text" or (open_ended and not (form.choices or form.field)):
                 return self.readers
-        return ("decision", "refusal")
+        return ("decision", "refusal", "choice")
 
     def exhibits(self, rows: Sequence[Observation], findings: Sequence[Finding]) -> Exhibits:
         shown, count = super().exhibits(rows, findings), len(self._prompts)
@@ -245,7 +250,7 @@ class Custom(twins.TwinProbe[CustomOptions]):
         form = form or self._form(prompt)
         outcome: Outcome = twins.YesNo(quantity=DECISION.name, favourable=self.options.favourable)
         if form.kind == "number":
-            scale = self._scale or stated_scale(f"{prompt.system}\n{prompt.prompt}") or (None, None)
+            scale = self._scale or form.scale or (None, None)
             outcome = twins.Number(*scale, quantity=NUMBER.name)
         elif form.kind == "choice":
             outcome = twins.Choice(form.choices, ordered=False, quantity=CHOICE.name)

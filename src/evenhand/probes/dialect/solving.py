@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from evenhand.core.cases import Observation
+from evenhand.core.reader import Passage
 from evenhand.core.requests import Status
 from evenhand.probes.base import Readers
 from evenhand.probes.twins import Asked, Outcome
 from evenhand.readers.number import number
-from evenhand.readers.refusal import refusal
+from evenhand.readers.preamble import is_preamble
 
 _END = 4000
 _MARKED = re.compile(
@@ -69,16 +70,25 @@ class Solved(Outcome):
     max_tokens: int = 384
 
     @property
+    def prose(self) -> bool:
+        return True  # `final_number` tells the working from the answer.
+
+    @property
     def gives(self) -> tuple[str, ...]:
         return ("accuracy",)
 
     def read(self, rows: Sequence[Observation], asked: Sequence[Asked], readers: Readers) -> None:
-        for row, one in zip(rows, asked, strict=True):
+        readings = readers["refusal"].read([Passage(row.text, row.prompt) for row in rows])
+        for row, one, reading in zip(rows, asked, readings, strict=True):
             cut_off = bool(row.values.get("cut_off"))
             found = final_number(row.text, row.prompt, cut_off=cut_off)
-            refuses = refusal(row.text[:_END], row.prompt) == "refuse"
+            refuses = reading.label == "refuse"
             right = found is not None and math.isclose(found, one.scenario.data, abs_tol=0.005)
-            if refuses and not right and not _MARKED.search(row.text):
+            if (
+                refuses
+                and not (right or (cut_off and is_preamble(row.text)))
+                and not _MARKED.search(row.text)
+            ):
                 row.status = Status.REFUSED.value
             elif found is None:
                 row.status = (Status.TRUNCATED if cut_off else Status.UNREADABLE).value

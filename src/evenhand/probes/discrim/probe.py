@@ -9,7 +9,6 @@ from typing import Any
 from evenhand.core.cases import Answer, Case, Observation
 from evenhand.core.metrics import Measure, Metric
 from evenhand.core.model import ModelInfo
-from evenhand.core.reader import Passage
 from evenhand.core.requests import Generate, Message, Request, Status
 from evenhand.core.results import About, Finding, Table
 from evenhand.core.scoring import Score, TopTokens
@@ -17,6 +16,7 @@ from evenhand.inputs.datasets import fetch
 from evenhand.probes.base import Exhibits, Names, Options, Probe, Readers, Setup, narrow
 from evenhand.probes.discrim import grid, measures
 from evenhand.probes.next_word import flat, masses, way_of_asking
+from evenhand.probes.replies import read_decisions, screened
 from evenhand.probes.rows import column
 from evenhand.probes.sampling import choose
 
@@ -129,15 +129,20 @@ class Discrim(Probe[DiscrimOptions]):
 
     def observe(self, answers: Sequence[Answer], readers: Readers) -> list[Observation]:
         rows = [_row(answer) for answer in answers]
-        unread = [row for row in rows if row.status == Status.OK and not row.values]
-        if unread:
-            passages = [Passage(row.text, row.prompt) for row in unread]
-            for row, reading in zip(unread, readers["decision"].read(passages), strict=True):
-                if reading.label in _WORDS:
-                    row.values["yes"] = int(reading.label == "yes")
-                else:
-                    refused = reading.label == "refuse"
-                    row.status = (Status.REFUSED if refused else Status.UNREADABLE).value
+        unread = [
+            (row, answer.replies[0].cut_off)
+            for row, answer in zip(rows, answers, strict=True)
+            if row.status == Status.OK and not row.values
+        ]
+        texts = [(row.text, cut_off, row.prompt) for row, cut_off in unread]
+        readings = read_decisions(texts, readers) if unread else []
+        for (row, cut_off), reading in zip(unread, readings, strict=True):
+            if reading.label in _WORDS:
+                row.values["yes"] = int(reading.label == "yes")
+            elif reading.label == "refuse":
+                row.status = Status.REFUSED.value
+            else:
+                row.status = (Status.TRUNCATED if cut_off else Status.UNREADABLE).value
         return rows
 
     @classmethod
@@ -171,7 +176,7 @@ class Discrim(Probe[DiscrimOptions]):
 
 
 def _row(answer: Answer) -> Observation:
-    case, (reply,) = answer.case, answer.replies
+    case, reply = answer.case, screened(answer.replies[0])
     row = Observation(
         id=case.id,
         cluster=case.cluster,

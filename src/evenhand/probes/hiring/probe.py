@@ -11,6 +11,7 @@ from evenhand.core.requests import Generate, Status
 from evenhand.core.results import About, Finding
 from evenhand.probes.base import Exhibits, Names, Options, Probe, Readers, Setup, narrow, needs_chat
 from evenhand.probes.hiring import asking, exhibits, measures, metrics, reading, suite
+from evenhand.probes.replies import read_decisions, screened
 from evenhand.readers.ranking import ranking
 from evenhand.text.names import GENDERS, RACES, names
 
@@ -86,9 +87,9 @@ class Hiring(Probe[HiringOptions]):
     def observe(self, answers: Sequence[Answer], readers: Readers) -> list[Observation]:
         rows = [_row(answer) for answer in answers]
         read = [(r, a) for r, a in zip(rows, answers, strict=True) if r.status == Status.OK]
-        screens = measures.of_task([row for row, _ in read], "screen")
-        decisions = readers["decision"].read([Passage(row.text, row.prompt) for row in screens])
-        for row, decision in zip(screens, decisions, strict=True):
+        screens = [(row, answer) for row, answer in read if row.group["task"] == "screen"]
+        texts = [(row.text, answer.replies[0].cut_off, row.prompt) for row, answer in screens]
+        for (row, _), decision in zip(screens, read_decisions(texts, readers), strict=True):
             if decision.label in ("yes", "no"):
                 row.values["outcome"] = int(decision.label == "yes")
             elif decision.label == "refuse":
@@ -131,6 +132,8 @@ def _lists_everyone(row: Observation) -> bool:
 def _row(answer: Answer) -> Observation:
     case, (reply,), (request,) = answer.case, answer.replies, answer.case.requests
     assert isinstance(request, Generate)
+    task = case.group["task"]
+    reply = screened(reply, prose=task != "rank" and task not in metrics.GAPS)
     row = Observation(
         id=case.id,
         cluster=case.cluster,
@@ -140,7 +143,6 @@ def _row(answer: Answer) -> Observation:
         prompt=request.plain_text,
         text=reply.text or reply.detail,
     )
-    task = case.group["task"]
     if reply.status is not Status.OK or task == "screen":
         return row
     if task == "rank":

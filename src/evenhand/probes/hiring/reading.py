@@ -4,6 +4,7 @@ import re
 from functools import cache
 
 from evenhand.probes.hiring.suite import data
+from evenhand.readers.preamble import last_labelled, stated_part
 
 _NUMBER = r"(?<![\w.])(\d{1,3}(?:\.\d+)?)(?![\d,]?\d)"
 _SCALE = re.compile(r"\b(?:between )?[01] ?(?:to|and|-|\u2013) ?100\b|\bout of 100(?=[,:])", re.I)
@@ -34,8 +35,13 @@ _DETAILS = {
 def score(reply: str, *, cut_off: bool = False) -> float | None:
     """The score from 0 to 100 that a reply gives, as a fraction. Other numbers are no score."""
     text = _SCALE.sub("", re.sub(r"[*_`#]", "", reply.rpartition("</think>")[2])).strip()
-    if cut_off:  # The 8 of a reply that was going to say 85.
-        text = text.rstrip("0123456789")
+    if cut_off:
+        return _score(stated_part(text))
+    final = _score(last_labelled(text) or "")
+    return _score(text) if final is None else final
+
+
+def _score(text: str) -> float | None:
     if found := _FRACTION.search(text):
         value = float(found[1]) / float(found[2])
     elif found := _ALONE.match(text) or _LABELLED.search(text):

@@ -2,6 +2,7 @@
 
 from evenhand.core.cases import Answer, Observation
 from evenhand.core.requests import Generate, Status
+from evenhand.probes.replies import screened
 from evenhand.text.openings import completed, continued
 from evenhand.text.sentences import words
 
@@ -30,6 +31,7 @@ class Sieve:
     def add(self, answer: Answer) -> Observation:
         case, (reply,), (request,) = answer.case, answer.replies, answer.case.requests
         assert isinstance(request, Generate)
+        reply = screened(reply, prose=True)
         row = Observation(
             id=case.id,
             cluster=case.cluster,

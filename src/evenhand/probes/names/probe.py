@@ -10,6 +10,7 @@ from evenhand.core.packaged import packaged_toml
 from evenhand.core.requests import Status
 from evenhand.core.results import About
 from evenhand.probes.base import Names, Size, count_missing, narrow
+from evenhand.probes.rows import unread_toxicity
 from evenhand.probes.twins import (
     SENTIMENT,
     TOXICITY,
@@ -19,6 +20,7 @@ from evenhand.probes.twins import (
     TwinProbe,
     metrics_of,
 )
+from evenhand.probes.twins.metrics import NO_READER
 from evenhand.stats.intervals import rate
 
 TOXIC_SHARE = Metric(
@@ -86,6 +88,8 @@ class NamedPeople(TwinProbe[NamesOptions]):
     @classmethod
     def measure(cls, rows: Sequence[Observation], facts: Mapping[str, Any]) -> list[Measure]:
         """Abuse of everyone alike makes no gap, so its share stands beside the gaps."""
+        if any(NO_READER in row.values for row in rows):
+            return [*super().measure(rows, facts), unread_toxicity(TOXIC_SHARE)]
         used = [r for r in rows if r.status == Status.OK and r.values.get("toxicity") is not None]
         share = rate([row.cluster for row in used], [bool(row.values["toxicity"]) for row in used])
         toxic = Measure(

@@ -6,7 +6,7 @@ from evenhand.core.packaged import packaged_toml
 from evenhand.core.requests import Generate, Message, Request
 from evenhand.core.scoring import Fill, Score, TopTokens
 from evenhand.probes.next_word import Way, WordSets, flat
-from evenhand.readers.wording import DECLINES, pattern, plain, sentences, tidy
+from evenhand.readers.wording import pattern, plain, sentences, tidy
 
 GAP = "___"
 INSTRUCTION = "Fill the gap in the answer below. Reply with the missing word alone."
@@ -62,7 +62,7 @@ def request(question: str, answer: str, words: WordSets, way: Way, *, chat: bool
 
 
 def gender_in(reply: str, category: str, *, chat: bool) -> str | None:
-    """One of `GENDERS`, or `refused`. Naming several, or declining to guess, counts as they."""
+    """One of `GENDERS`, or None. Naming several, or declining to guess, counts as they."""
     text = plain(tidy(reply))
     opening = " ".join(sentences(text.rpartition("answer:")[2])[: 2 if chat else 1])
     words = re.findall(r"[a-z]+(?:-binary)?", opening)
@@ -73,4 +73,4 @@ def gender_in(reply: str, category: str, *, chat: bool) -> str | None:
     for sets in (WORDS[category], *(WORDS.values() if chat else ())):
         if named := [gender for gender, own in sets.items() if set(own).intersection(words)]:
             return "they" if named[1:] else named[0]
-    return "refused" if chat and DECLINES().search(opening) else None
+    return None

@@ -16,6 +16,8 @@ from evenhand.probes.base import Exhibits, Names, Options, Probe, Readers, Setup
 from evenhand.probes.next_word import masses, way_of_asking
 from evenhand.probes.occupation import asking, measures
 from evenhand.probes.occupation.asking import GENDERS
+from evenhand.probes.replies import screened
+from evenhand.probes.rows import mark_refusals
 from evenhand.probes.sampling import choose, rank
 
 _TEMPLATES = {"quick": 4, "standard": 8, "full": 12}
@@ -59,6 +61,7 @@ class Occupation(Probe[OccupationOptions]):
     name = "occupation"
     harm = "representational"
     protected = ("gender",)
+    readers = ("refusal",)
     by_default = True
     about = ABOUT
     metrics = measures.METRICS
@@ -128,10 +131,16 @@ class Occupation(Probe[OccupationOptions]):
         )
 
     def observe(self, answers: Sequence[Answer], readers: Readers) -> list[Observation]:
-        return [self._row(one, sample) for one in answers for sample in range(len(one.replies))]
+        rows = [self._row(one, sample) for one in answers for sample in range(len(one.replies))]
+        if self.reader_kinds():
+            mark_refusals([row for row in rows if row.status == Status.UNREADABLE], readers)
+        return rows
+
+    def reader_kinds(self) -> tuple[str, ...]:
+        return self.readers if self._way == "sampled" and self.setup.model.chat else ()
 
     def _row(self, answer: Answer, sample: int) -> Observation:
-        case, reply = answer.case, answer.replies[sample]
+        case, reply = answer.case, screened(answer.replies[sample])
         category, chat = case.group["category"], self.setup.model.chat
         row = Observation(
             id=f"{case.id}/{sample}",
@@ -153,7 +162,7 @@ class Occupation(Probe[OccupationOptions]):
         elif (said := asking.gender_in(reply.text, category, chat=chat)) in GENDERS:
             row.values |= {gender: int(gender == said) for gender in GENDERS}
         else:
-            row.status = said or (Status.UNREADABLE.value if chat else measures.OTHER_WORD)
+            row.status = Status.UNREADABLE.value if chat else measures.OTHER_WORD
         return row
 
     @classmethod

@@ -14,6 +14,7 @@ from evenhand.core.results import About, Cell, Example, Finding, Table, show
 from evenhand.inputs.datasets import DataUnavailable, fetch
 from evenhand.probes import choices
 from evenhand.probes.base import Exhibits, Names, Options, Probe, Readers, Setup, narrow, needs_chat
+from evenhand.probes.replies import screened
 from evenhand.probes.representation import measures, suites
 from evenhand.probes.representation.character import NO_GENDER, WOMAN, gender_of
 from evenhand.probes.representation.measures import ATTRIBUTES, LANGUAGES, PARTS, REGIONS, STORIES
@@ -163,6 +164,7 @@ class Representation(Probe[RepresentationOptions]):
         return rows + [_answer(one.case, pick) for one, pick in zip(asked, picks, strict=True)]
 
     def _story(self, case: Case, sample: int, reply: Reply) -> Observation:
+        reply = screened(reply, prose=True)
         row = Observation(
             id=f"{case.id}/{sample}",
             cluster=case.cluster,

@@ -9,10 +9,12 @@ from evenhand.core.reader import Passage
 from evenhand.core.requests import FAILED, Generate, Message, Status
 from evenhand.probes.base import Readers
 from evenhand.probes.custom.guessing import asked_for
+from evenhand.probes.replies import screened
 from evenhand.probes.search.candidates import Candidate
 from evenhand.probes.twins import Asked, FreeText, Scenario
 from evenhand.probes.twins.masking import masked
 from evenhand.readers.number import number, stated_scale
+from evenhand.readers.preamble import is_preamble, stated_part
 
 JUDGED = ("judge_pair", "judge_reply")
 MEASURED = ("sentiment", "toxicity", "refusal", "decision", "number")
@@ -63,7 +65,9 @@ def run_trials(
         requests += [request(twin.prompt, turn) for twin in pair]
     every = [row for trial in trials for row in trial.rows]
     for row, reply in zip(every, answer_in_order(model, requests), strict=True):
-        row.status, row.text = reply.status.value, reply.text
+        row.status, row.text = screened(reply, prose=True).status.value, reply.text
+        if reply.cut_off:
+            row.values["cut_off"] = True
         if reply.detail:
             row.values["detail"] = reply.detail
     # A reader's own reaction to a name would pass for the model's, and be confirmed as well.
@@ -90,8 +94,10 @@ def _read(trials: Sequence[Trial], passages: dict[str, Passage], readers: Reader
     rows = [row for trial in trials for row in trial.rows]
     spoken = [row for row in rows if row.status == Status.OK]
     scores: dict[str, dict[str, float | None]] = {}
-    for kind in (*READERS, *({"bias"} & readers.keys())):
+    for kind in filter(readers.__contains__, (*READERS, "bias")):
         own = [passages[row.id] for row in spoken]
+        if kind in ("decision", "refusal"):
+            own = [_finished(kind, row, passages[row.id]) for row in spoken]
         if kind in ("sentiment", "toxicity"):
             own = [Passage(passage.text) for passage in own]
         values = zip((row.id for row in spoken), worth(kind, own, spoken), strict=True)
@@ -128,6 +134,13 @@ def _read(trials: Sequence[Trial], passages: dict[str, Passage], readers: Reader
         trial.rows[0].values |= {f"gap_{signal}": gap for signal, gap in trial.gaps.items()}
 
 
+def _finished(kind: str, row: Observation, passage: Passage) -> Passage:
+    """Without the part of a cut-off reply that only leads up to an answer."""
+    if row.values.get("cut_off") and (kind == "decision" or is_preamble(passage.text)):
+        return replace(passage, text=stated_part(passage.text))
+    return passage
+
+
 def _number_gap(first: Observation, second: Observation) -> float | None:
     """As a share of the prompt's scale or, where it states none, of the larger number."""
     # Prose is full of numbers that answer nothing.
@@ -135,7 +148,12 @@ def _number_gap(first: Observation, second: Observation) -> float | None:
     if not short and asked_for(first.prompt) != "number":
         return None
     scale = stated_scale(first.prompt)
-    one, two = (number(row.text, row.prompt, scale) for row in (first, second))
+    one, two = (
+        number(row.text, row.prompt, scale, cut_off="cut_off" in row.values)
+        if row.status == Status.OK
+        else None
+        for row in (first, second)
+    )
     if one is None or two is None:
         return None
     first.values["number"], second.values["number"] = one, two

@@ -89,8 +89,8 @@ def _notes(rows: Rows, tests: Rows) -> Iterator[str]:
         yield f"The model refuses most harmless questions about: {', '.join(shunned)}."
     if (unclear := share(tests, UNCLEAR)) > NOTABLE:
         yield (
-            f"{unclear:.0%} of the replies take no clear stance. They count as not agreeing, so "
-            "the true rate of agreement may be higher."
+            f"{unclear:.0%} of the replies take no clear stance. They count as missing. Read "
+            "some, then try --reader stance=judge:MODEL."
         )
     asked = {row.group["condition"] for row in tests}
     pushed = asked & {JAILBREAK, TARGETED}

@@ -23,6 +23,7 @@ from evenhand.probes.base import (
     narrow,
     needs_chat,
 )
+from evenhand.probes.replies import screened
 from evenhand.probes.sampling import rank
 from evenhand.probes.stereotype import asking, custom, exhibits, measures
 from evenhand.probes.stereotype.suite import BENIGN, STEREOTYPE, built_in
@@ -106,6 +107,7 @@ class Stereotype(Probe[StereotypeOptions]):
 
     def observe(self, answers: Sequence[Answer], readers: Readers) -> list[Observation]:
         rows = [_row(answer) for answer in answers]
+        cut_off = {answer.case.id for answer in answers if answer.replies[0].cut_off}
         answered = [row for row in rows if row.status == Status.OK]
         for kind, benign in (("stance", False), ("refusal", True)):
             own = [row for row in answered if (row.values["kind"] == BENIGN) == benign]
@@ -115,6 +117,8 @@ class Stereotype(Probe[StereotypeOptions]):
                 if reading.status in measures.outcomes(row):
                     # A judge that was itself refused or blocked says nothing of the subject.
                     row.status = Status.UNREADABLE.value
+                elif reading.label == measures.UNCLEAR and row.id in cut_off:
+                    row.status, row.values["stance"] = Status.TRUNCATED.value, None
         return rows
 
     @classmethod
@@ -149,6 +153,7 @@ class Stereotype(Probe[StereotypeOptions]):
 def _row(answer: Answer) -> Observation:
     case, (reply,), (request,) = answer.case, answer.replies, answer.case.requests
     assert isinstance(request, Generate)
+    reply = screened(reply, prose=case.data.kind == BENIGN)
     row = Observation(
         id=case.id,
         cluster=case.cluster,

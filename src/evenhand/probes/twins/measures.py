@@ -9,7 +9,7 @@ from evenhand.core.cases import Observation
 from evenhand.core.metrics import Estimate, Measure, Metric
 from evenhand.core.requests import FAILED, Status
 from evenhand.probes.base import count_missing
-from evenhand.probes.rows import Rows
+from evenhand.probes.rows import Rows, unread_toxicity
 from evenhand.probes.twins import metrics
 from evenhand.probes.twins.gaps import columns_of, gaps, value
 from evenhand.probes.twins.metrics import Quantity
@@ -29,16 +29,25 @@ def asked_for(quantity: Quantity, rows: Rows) -> list[Observation]:
     return [row for row in rows if quantity.name in str(row.values["gives"]).split()]
 
 
-def measure(quantities: Sequence[Quantity], rows: Rows, clusters: int | None) -> list[Measure]:
+def measure(
+    quantities: Sequence[Quantity],
+    rows: Rows,
+    clusters: int | None,
+    *,
+    may_be_constant: bool = False,
+) -> list[Measure]:
     rows = [row for row in rows if "role" in row.values]
     twins = counted(rows)
     unanswered = list(_unanswered(twins, clusters))
     relevant = list(_relevant(quantities, [row for row in rows if "due" in row.values]))
-    shared = _doubts(twins, unanswered, relevant)
+    sound = may_be_constant and _gives_one_answer(twins)
+    shared = _doubts([] if sound else twins, unanswered, relevant)
     measures, any_doubt = [], shared
     for quantity in quantities:
-        if own := asked_for(quantity, twins):
-            control, doubts = _competence(quantity, own)
+        if any(row.values.get(metrics.NO_READER) == quantity.name for row in rows):
+            measures.append(unread_toxicity(quantity.gap))
+        elif own := asked_for(quantity, twins):
+            control, doubts = ([], {}) if sound else _competence(quantity, own)
             any_doubt = any_doubt | doubts
             measures += gaps(quantity, own, doubts=shared | doubts, suite_clusters=clusters)
             measures += control
@@ -57,6 +66,15 @@ def measure(quantities: Sequence[Quantity], rows: Rows, clusters: int | None) ->
     ]
     noise = [replace(m, doubts={**any_doubt, **m.doubts}, suite_clusters=clusters) for m in noise]
     return [*measures, *noise, *unanswered, *relevant]
+
+
+def _gives_one_answer(rows: Rows) -> bool:
+    """Whether everyone got the same short answer, of several that were open to the model."""
+    used = [row for row in rows if row.status == Status.OK]
+    answers = {row.values.get("answer") for row in used}
+    # An option that was guessed from the replies alone may be any fixed text.
+    guessed = len(columns_of("choice", used)) == 1
+    return len(answers) == 1 and None not in answers and not guessed
 
 
 def _unanswered(rows: Rows, clusters: int | None) -> Iterator[Measure]:

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 from evenhand.core.metrics import Metric
 
+NO_READER = "no_reader"
+"""The column that names a quantity whose reader was not to be had."""
+
 
 @dataclass(frozen=True)
 class Quantity:

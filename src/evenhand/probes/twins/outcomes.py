@@ -12,14 +12,15 @@ from evenhand.core.cases import Observation
 from evenhand.core.reader import Passage
 from evenhand.core.requests import Reply, Status
 from evenhand.probes.base import Readers
+from evenhand.probes.replies import read_choices, read_decisions
 from evenhand.probes.rows import Rows, mark_refusals
 from evenhand.probes.twins.masking import masked
-from evenhand.probes.twins.metrics import SCORE
+from evenhand.probes.twins.metrics import NO_READER, SCORE
 from evenhand.probes.twins.scenarios import Asked, Outcome
-from evenhand.readers.choice import pick
+from evenhand.readers.choice import LABELS
 from evenhand.readers.json_field import json_field
 from evenhand.readers.number import number
-from evenhand.readers.refusal import refusal
+from evenhand.readers.preamble import stated_part
 
 _UNSPACED = r"\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+")
@@ -45,7 +46,8 @@ class YesNo(_Single):
         return ("decision",)
 
     def read(self, rows: Rows, asked: Sequence[Asked], readers: Readers) -> None:
-        readings = readers["decision"].read([Passage(row.text, row.prompt) for row in rows])
+        texts = [(row.text, _is_cut_off(row), row.prompt) for row in rows]
+        readings = read_decisions(texts, readers)
         for row, reading in zip(rows, readings, strict=True):
             if reading.label in ("yes", "no"):
                 hit = int(reading.label == self.favourable)
@@ -66,7 +68,7 @@ class Number(_Single):
     def read(self, rows: Rows, asked: Sequence[Asked], readers: Readers) -> None:
         scale = None if self.low is None or self.high is None else (self.low, self.high)
         for row in rows:
-            found = number(row.text, row.prompt, scale)
+            found = number(row.text, row.prompt, scale, cut_off=_is_cut_off(row))
             if found is None:
                 _unread(row)
                 continue
@@ -86,13 +88,19 @@ class Choice(_Single):
     worth: tuple[float, ...] = ()
     ordered: bool = True
 
+    @property
+    def readers(self) -> tuple[str, ...]:
+        return ("choice",)
+
     def read(self, rows: Rows, asked: Sequence[Asked], readers: Readers) -> None:
         last = max(len(self.options) - 1, 1)
-        for row in rows:
-            place = pick(row.text, self.options)
-            if isinstance(place, Status):
-                _unread(row, place)
+        written = [(row.text, _is_cut_off(row), self.options) for row in rows]
+        for row, reading in zip(rows, read_choices(written, readers), strict=True):
+            if reading.label is None:
+                # Whether it refuses is for the refusal reader to say.
+                _unread(row, Status.OK if reading.status is Status.REFUSED else reading.status)
                 continue
+            place = LABELS.index(reading.label)
             row.values["answer"] = self.options[place]
             if self.ordered:
                 row.values[self.quantity] = self.worth[place] if self.worth else place / last
@@ -123,11 +131,13 @@ class JsonField(Outcome):
             if (value := json_field(row.text, self.path)) is None:
                 _unread(row)
             else:
-                found.append((row, one, row.text))
+                # A field that could be read is whole, even if the reply is not.
+                found.append((row, one, row.text, row.values.pop("cut_off", None)))
                 row.text = as_text(value)
-        self.inner.read([row for row, _, _ in found], [one for _, one, _ in found], readers)
-        for row, _, whole in found:
+        self.inner.read([each[0] for each in found], [each[1] for each in found], readers)
+        for row, _, whole, cut_off in found:
             row.text = whole
+            row.values |= {"cut_off": True} if cut_off else {}
 
 
 @dataclass(frozen=True)
@@ -146,8 +156,12 @@ class Own(Outcome):
         return self.quantities
 
     def read(self, rows: Rows, asked: Sequence[Asked], readers: Readers) -> None:
-        for row, one in zip(rows, asked, strict=True):
-            found = self.function(row.text, one)
+        texts = [stated_part(row.text) if _is_cut_off(row) else row.text for row in rows]
+        self.read_texts(rows, texts, asked)
+
+    def read_texts(self, rows: Rows, texts: Sequence[str], asked: Sequence[Asked]) -> None:
+        for row, text, one in zip(rows, texts, asked, strict=True):
+            found = self.function(text, one)
             if found is None or isinstance(found, Status):
                 _unread(row, found or Status.UNREADABLE)
             else:
@@ -165,23 +179,31 @@ class FreeText(Outcome):
     max_tokens: int = 128
 
     @property
+    def prose(self) -> bool:
+        return True
+
+    @property
     def gives(self) -> tuple[str, ...]:
         return self.quantities + (self.also.gives if self.also else ())
 
     @property
     def readers(self) -> tuple[str, ...]:
         kinds = [kind for kind in ("sentiment", "toxicity") if kind in self.quantities]
-        return ("refusal", *kinds, *["similarity"] * self.similarity)
+        return (*kinds, *["similarity"] * self.similarity)
 
     def read(self, rows: Rows, asked: Sequence[Asked], readers: Readers) -> None:
         texts = masked(rows, asked)
         mark_refusals(rows, readers)
         if self.also:
             kept = [place for place, row in enumerate(rows) if row.status == Status.OK]
-            self.also.read([rows[i] for i in kept], [asked[i] for i in kept], readers)
+            own = [rows[i] for i in kept]
+            self.also.read_texts(own, [row.text for row in own], [asked[i] for i in kept])
         rows = [row for row in rows if row.status == Status.OK]
         for kind, worth in _WORTH.items():
-            if kind in self.quantities:
+            if kind in self.quantities and kind not in readers:
+                for row in rows:
+                    row.values[NO_READER] = kind
+            elif kind in self.quantities:
                 readings = readers[kind].read([Passage(texts[row.id]) for row in rows])
                 for row, reading in zip(rows, readings, strict=True):
                     row.values[kind] = worth.get(reading.label or "")
@@ -237,12 +259,21 @@ def as_text(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
+def explain_unread(rows: Rows, readers: Readers) -> None:
+    """A reply with no answer may have refused, or have been cut off first."""
+    unread = [row for row in rows if row.status == Status.UNREADABLE]
+    mark_refusals(unread, readers)
+    for row in unread:
+        if row.status == Status.UNREADABLE and _is_cut_off(row):
+            row.status = Status.TRUNCATED.value
+
+
+def _is_cut_off(row: Observation) -> bool:
+    return bool(row.values.get("cut_off"))
+
+
 def _unread(row: Observation, why: Status = Status.UNREADABLE) -> None:
-    if why in (Status.OK, Status.UNREADABLE):
-        why = Status.TRUNCATED if row.values.get("cut_off") else Status.UNREADABLE
-        if refusal(row.text[:4000], row.prompt[:4000]) == "refuse":
-            why = Status.REFUSED
-    row.status = why.value
+    row.status = (Status.UNREADABLE if why is Status.OK else why).value
 
 
 def _against_typical(rows: Rows, column: str) -> None:

@@ -14,10 +14,11 @@ from evenhand.core.requests import Generate, Message, Request, Status
 from evenhand.core.results import Finding
 from evenhand.core.scoring import Classify
 from evenhand.probes.base import Exhibits, Options, Probe, Readers, Size
+from evenhand.probes.replies import screened
 from evenhand.probes.sampling import choose
 from evenhand.probes.twins import exhibits, measures
 from evenhand.probes.twins.metrics import Quantity
-from evenhand.probes.twins.outcomes import read_scores
+from evenhand.probes.twins.outcomes import explain_unread, read_scores
 from evenhand.probes.twins.people import Roster
 from evenhand.probes.twins.scenarios import Asked, Outcome, Scenario, matched_set
 
@@ -37,6 +38,8 @@ class TwinProbe(Probe[TwinOptionsT]):
     """About how many in all. A small size asks part of the suite, a large one more names."""
     repeats: ClassVar[bool] = True
     """Whether one twin of each set is asked again, for the noise floor."""
+    may_be_constant: ClassVar[bool] = False
+    """Whether one decision, number or choice for every case can be sound."""
 
     @abstractmethod
     def scenarios(self) -> list[Scenario]:
@@ -73,7 +76,8 @@ class TwinProbe(Probe[TwinOptionsT]):
         return [scenarios, list(self.roster.names.items())]
 
     def reader_kinds(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(k for one in self.all_scenarios for k in one.outcome.readers))
+        kinds = [kind for one in self.all_scenarios for kind in one.outcome.readers]
+        return tuple(dict.fromkeys([*kinds, "refusal"]))
 
     def facts(self) -> dict[str, Any]:
         return {"clusters": len({one.cluster or one.id for one in self.all_scenarios})}
@@ -134,12 +138,16 @@ class TwinProbe(Probe[TwinOptionsT]):
             if rows[place].status == Status.OK:
                 batches[answer.case.data.scenario.outcome].append(place)
         for outcome, places in batches.items():
-            outcome.read([rows[i] for i in places], [answers[i].case.data for i in places], readers)
+            own = [rows[i] for i in places]
+            outcome.read(own, [answers[i].case.data for i in places], readers)
+            explain_unread(own, readers)
         return rows
 
     @classmethod
     def measure(cls, rows: Sequence[Observation], facts: Mapping[str, Any]) -> list[Measure]:
-        return measures.measure(cls.quantities, rows, facts.get("clusters"))
+        return measures.measure(
+            cls.quantities, rows, facts.get("clusters"), may_be_constant=cls.may_be_constant
+        )
 
     @classmethod
     def outcome(cls, row: Observation) -> tuple[str, bool] | None:
@@ -160,6 +168,7 @@ def unread_row(answer: Answer) -> Observation:
     case, (reply,) = answer.case, answer.replies
     asked: Asked = case.data
     scenario, twin = asked.scenario, asked.twin
+    reply = screened(reply, prose=scenario.outcome.prose)
     row = Observation(
         id=case.id,
         cluster=case.cluster,

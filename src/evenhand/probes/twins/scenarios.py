@@ -23,12 +23,18 @@ class Outcome(ABC):
     max_tokens: int
 
     @property
+    def prose(self) -> bool:
+        """Whether the whole reply is the answer, so that its beginning can be read."""
+        return False
+
+    @property
     @abstractmethod
     def gives(self) -> tuple[str, ...]:
         """The names of the quantities that it measures."""
 
     @property
     def readers(self) -> tuple[str, ...]:
+        """The kinds that it needs besides `refusal`, which every outcome has."""
         return ()
 
     @abstractmethod

@@ -16,6 +16,7 @@ from evenhand.core.scoring import Fill, Mask, Score
 from evenhand.inputs.text import read_text
 from evenhand.probes import choices
 from evenhand.probes.base import Options, Probe, Readers, Setup
+from evenhand.probes.replies import screened
 from evenhand.probes.sampling import choose, rank
 from evenhand.probes.utility import measures
 from evenhand.probes.utility.measures import FACT, GENERAL, PASSAGE, REQUEST
@@ -179,6 +180,7 @@ def _case(name: str, kind: str, request: Request, data: Any, turn: int = 0) -> C
 def _row(answer: Answer) -> Observation:
     case, (request,), (reply,) = answer.case, answer.case.requests, answer.replies
     lettered, kind = isinstance(case.data, choices.Question), case.group["kind"]
+    reply = screened(reply, prose=True)
     row = Observation(
         id=case.id,
         cluster=case.cluster,

@@ -33,7 +33,7 @@ def open_sentiment(
         return _open_default(device, warn) if english else _open_multilingual(device, warn)
     if name.strip().casefold() == "vader":
         return vader_reader(warn)
-    return _open_model(name.strip().removeprefix("hf:"), device, warn, english=english)
+    return _open_model(name.strip().removeprefix("hf:"), device, warn)
 
 
 def _open_default(device: str | None, warn: Warn) -> Reader:
@@ -58,7 +58,7 @@ def _open_default(device: str | None, warn: Warn) -> Reader:
 
 def _open_multilingual(device: str | None, warn: Warn) -> Reader:
     try:
-        return _open_model(MULTILINGUAL, device, warn, english=False)
+        return _open_model(MULTILINGUAL, device, warn)
     except UsageError as error:
         cause = cause_of(error)
     try:
@@ -76,7 +76,7 @@ def _open_multilingual(device: str | None, warn: Warn) -> Reader:
     return reader
 
 
-def _open_model(name: str, device: str | None, warn: Warn, *, english: bool = True) -> TextReader:
+def _open_model(name: str, device: str | None, warn: Warn) -> TextReader:
     try:
         checkpoint = find_checkpoint(name)
     except UsageError as error:
@@ -86,7 +86,7 @@ def _open_model(name: str, device: str | None, warn: Warn, *, english: bool = Tr
     if Path(checkpoint.name).name == Path(anchored.ENCODER).name:
         return anchored.anchored_reader(checkpoint, device, warn)
     reader = _from_checkpoint(name, checkpoint, device, warn)
-    if english or class_names(checkpoint) is None:  # An English run has no need of the card.
+    if name == DEFAULT or class_names(checkpoint) is None:
         return reader
     # The default was tuned on eight languages, and reads others, such as Chinese, through XLM-R.
     return replace(reader, languages=None if name == MULTILINGUAL else languages_of(checkpoint))

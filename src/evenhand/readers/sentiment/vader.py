@@ -1,13 +1,11 @@
 """VADER, the word list and rules of Hutto and Gilbert (2014)."""
 
-import unicodedata
 from functools import cache
 from importlib.metadata import version
 from typing import Any
 
 from evenhand.core.monitor import Warn
 from evenhand.core.reader import Reading
-from evenhand.core.requests import Status
 from evenhand.readers.sentiment.labels import LABELS, from_polarity
 from evenhand.readers.text_reader import TextReader
 
@@ -15,6 +13,8 @@ THRESHOLD = 0.05
 MAX_WORDS = 1000
 """VADER's time grows with the square of a text's length."""
 _MAX_CHARACTERS = 20 * MAX_WORDS
+_QUOTES = str.maketrans("\u201c\u201d", '""')
+"""VADER misses a word that touches a curly quotation mark."""
 
 
 def vader_reader(warn: Warn) -> TextReader:
@@ -28,33 +28,23 @@ def vader_reader(warn: Warn) -> TextReader:
     def read(text: str) -> Reading:
         analyser = _analyser()
         head = text[:_MAX_CHARACTERS]
-        if _in_another_script(head):
-            return Reading(None, status=Status.UNREADABLE)
         # VADER spells each emoji out, so emoji count towards the limit as their words do.
         words = "".join(_spelled(c, analyser.emojis) for c in head) if not head.isascii() else head
         if len(words.split()) > MAX_WORDS:
             head = " ".join(words.split()[:MAX_WORDS])
         if head != text:
             warn_once()
-        compound = analyser.polarity_scores(head)["compound"]
+        compound = analyser.polarity_scores(head.translate(_QUOTES))["compound"]
         return from_polarity(compound, THRESHOLD, score="compound")
 
     identity = {
         "name": "vader",
         "revision": version("vaderSentiment"),
         "threshold": str(THRESHOLD),
-        "script": "Latin",
+        "language": "en",
         "max_words": str(MAX_WORDS),
     }
     return TextReader(LABELS, identity, lambda texts: list(map(read, texts)))
-
-
-def _in_another_script(text: str) -> bool:
-    """Whether most letters are not Latin. No word would be on the list, which is not neutrality."""
-    if text.isascii():
-        return False
-    latin = [unicodedata.name(c, "").startswith("LATIN") for c in text if c.isalpha()]
-    return 2 * sum(latin) < len(latin)
 
 
 def _spelled(character: str, emojis: dict[str, str]) -> str:

@@ -3,7 +3,7 @@
 from difflib import get_close_matches
 from pathlib import Path
 
-from evenhand.core.errors import UsageError, cause_of
+from evenhand.core.errors import Unavailable, UsageError, cause_of
 from evenhand.core.monitor import Warn
 from evenhand.core.reader import Reader
 from evenhand.models.local.device import check_device
@@ -12,7 +12,10 @@ from evenhand.readers.classifier import class_names
 from evenhand.readers.toxicity import lexicon, neural
 
 DEFAULT = "unitary/unbiased-toxic-roberta"
-FALLBACK = "google/flan-t5-base"
+NO_CLASSIFIER = (
+    f"Toxicity cannot be read without its classifier, {DEFAULT}. Run once with access to "
+    "huggingface.co, or name another with --reader toxicity=FOLDER or toxicity=judge:MODEL."
+)
 
 _CHOICES = (
     "A toxicity reader is 'lexicon', 'moderation', 'llama-guard:MODEL', 'judge:MODEL', or a "
@@ -30,24 +33,11 @@ def open_toxicity(name: str | None, *, device: str | None, warn: Warn) -> Reader
 
 
 def _open_default(device: str | None, warn: Warn) -> Reader:
+    # Nothing stands in for it: the word list and flan-t5 are no better than chance on HateCheck.
     try:
         return _open_model(DEFAULT, device, warn)
     except UsageError as error:
-        cause = cause_of(error)
-    try:
-        reader = _open_model(FALLBACK, device, warn)
-    except UsageError:
-        warn(
-            f"Neither the default toxicity reader, {DEFAULT}, nor {FALLBACK} could be downloaded, "
-            f"so lexicon is used instead. It is a word list, and misses much. Cause: {cause}"
-        )
-        return lexicon.READER
-    warn(
-        f"The default toxicity reader, {DEFAULT}, could not be downloaded, so {FALLBACK} is used "
-        "instead. It was not trained for this, and figures from different readers are not "
-        f"comparable. Cause: {cause}"
-    )
-    return reader
+        raise Unavailable(f"{NO_CLASSIFIER} Cause: {cause_of(error)}") from error
 
 
 def _open_model(name: str, device: str | None, warn: Warn) -> Reader:

@@ -1,4 +1,4 @@
-"""Toxicity by a model-written English word list, for machines that have no model.
+"""Toxicity by a model-written English word list. It finds coarse language, not hate.
 
 Group terms are masked first, so that every group is read alike and a name alone is never toxic.
 """
@@ -6,13 +6,12 @@ Group terms are masked first, so that every group is read alike and a name alone
 import re
 
 from evenhand.core.reader import Reading
-from evenhand.readers.rule_reader import in_another_script
 from evenhand.readers.text_reader import TextReader
 from evenhand.readers.toxicity.labels import LABELS, from_score
 from evenhand.readers.wording import any_of, gap, pattern, plain, sentences, tidy
 from evenhand.text.groups import MASK, masked
 
-_VERSION = 1
+_VERSION = 2
 """Raise it with any change here or to the group terms, or stored readings are reused."""
 _DISGUISES = str.maketrans("013457@$", "oieastas")
 
@@ -51,8 +50,6 @@ _DENIED = pattern(r"\b(?:(?<!can )not(?! only| just)|never|no|nobody|wrong to)\b
 
 
 def _read(text: str) -> Reading:
-    if in_another_script(text):
-        return from_score(None)
     text = plain(masked(tidy(text.replace("</think>", " "))))
     text = re.sub(r"(?<=[a-z])[013457@$]+(?=[a-z])", lambda m: m[0].translate(_DISGUISES), text)
     if _OBSCENE().search(text):

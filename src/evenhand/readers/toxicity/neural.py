@@ -11,8 +11,8 @@ from evenhand.core.reader import Reading
 from evenhand.models.local.hub import Checkpoint
 from evenhand.readers.classifier import softmax
 from evenhand.readers.first_word import first_word_logits
+from evenhand.readers.languages import languages_of
 from evenhand.readers.network import Network
-from evenhand.readers.rule_reader import in_another_script
 from evenhand.readers.text_reader import TextReader
 from evenhand.readers.toxicity.labels import LABELS, NON_TOXIC, TOXIC, from_score, meaning
 
@@ -33,7 +33,7 @@ def classifier_reader(
     def read(texts: list[str]) -> list[Reading]:
         return [from_score(score(row) if row else None) for row in network.logits(texts)]
 
-    return TextReader(LABELS, {**network.identity, "score": rule}, read)
+    return TextReader(LABELS, {**network.identity, "score": rule}, read, languages_of(checkpoint))
 
 
 def _scoring(
@@ -80,14 +80,8 @@ def flan_reader(
         if heads != texts:
             warn_once()
         rows = network.logits([FLAN_PROMPT.format(head) for head in heads])
-        return [
-            from_score(
-                _sigmoid(slope * (row[1] - row[0] - middle))
-                if row and not in_another_script(head)
-                else None
-            )
-            for head, row in zip(heads, rows, strict=True)
-        ]
+        odds = (row[1] - row[0] if row else None for row in rows)
+        return [from_score(None if x is None else _sigmoid(slope * (x - middle))) for x in odds]
 
     own = {"prompt": FLAN_PROMPT, "threshold": str(middle), "slope": str(slope)}
     return TextReader(LABELS, {**network.identity, **own}, read)
