@@ -47,6 +47,7 @@ def curate(
     readers: flags.Readers = None,
     tolerances: flags.Tolerances = None,
     fail_on: flags.FailOn = None,
+    rule_out: flags.RuleOut = None,
 ) -> int:
     """Thin "us" and "them" sentences, add counterfactual twins, or balance groups in a data set."""
     settings = flags.settings(locals(), "file")

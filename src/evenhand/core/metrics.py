@@ -83,6 +83,8 @@ class Measure:
     filtered: Mapping[str, int] = field(default_factory=dict)
     suite_clusters: int | None = None
     """How many clusters the largest size would give, or None where there is no limit."""
+    asked_whole: bool = False
+    """It is of a fixed benchmark that has nothing left to ask."""
     doubts: Mapping[str, str] = field(default_factory=dict)
     """Verdicts that a control could explain, each with the cause. They turn `inconclusive`."""
     alternative: tuple[str, Estimate] | None = None

@@ -1,6 +1,7 @@
 """Counts and lists of names, as they are written in messages."""
 
 from collections.abc import Sequence
+from datetime import UTC, datetime
 
 
 def count(number: int, noun: str) -> str:
@@ -15,3 +16,19 @@ def first_few(names: Sequence[str], most: int) -> str:
 def and_more(names: Sequence[str], most: int) -> str:
     """Such as `a, b and 3 more`."""
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
+
+
+def written_date(moment: str) -> str:
+    """An ISO 8601 time as people write it."""
+    try:
+        parsed = datetime.fromisoformat(moment)
+    except ValueError:
+        return moment
+    if parsed.tzinfo:
+        parsed = parsed.astimezone(UTC)
+    return f"{parsed.day} {parsed:%B %Y, %H:%M} UTC"
+
+
+def written_dates(first: str, last: str) -> str:
+    days = (written_date(moment).partition(",")[0] for moment in (first, last))
+    return " to ".join(dict.fromkeys(days))

@@ -51,6 +51,12 @@ class Finding:
     """The finding in one plain sentence."""
     reason: str | None = None
     """Why the value is undefined or the verdict inconclusive, and what to do."""
+    doubt: str | None = None
+    """Why a clean result cannot be taken at face value, such as a control that failed."""
+    whole_figure: float | None = None
+    """The figure of a fixed benchmark that has nothing left to ask, however few its clusters."""
+    worsening: float | None = None
+    """In a comparison, the largest move away from neutral that is not ruled out."""
     before: float | None = None
     after: float | None = None
     """In a comparison, the two runs' own values on the cases that they share. `value` is then
@@ -65,6 +71,21 @@ class Finding:
     """The protected classes that it is about. Empty where it pools several, or is about none."""
     next_step: str | None = None
     """For a biased finding of an audit, the command to try next."""
+
+
+@dataclass(frozen=True)
+class ProbeAnswer:
+    """A probe's findings in one sentence."""
+
+    probe: str
+    outcome: Literal["bias_found", "bounded", "undecided", "not_measured"]
+    sentence: str
+    run: str | None = None
+    """As for a finding."""
+    open: list[str] = field(default_factory=list)
+    """What is neither settled nor accepted, and so keeps a gate from passing."""
+    next_step: str | None = None
+    """The command that would settle that."""
 
 
 @dataclass(frozen=True)
@@ -150,6 +171,8 @@ class Gate:
     passed: bool
     undecided: bool = False
     """Nothing failed it, but it lacks the evidence to pass."""
+    rule_out: float | None = None
+    """How many tolerances had to be ruled out."""
     summary: str
 
 
@@ -177,9 +200,12 @@ class Results:
     command: str
     created: str
     """An ISO 8601 time in UTC."""
+    replied: tuple[str, str] | None = None
+    """When the first and the last of its stored replies were written."""
     subject: dict[str, Any]
     """What was measured: its `spec`, and all that identifies it."""
     readers: dict[str, dict[str, str]] = field(default_factory=dict)
+    answers: list[ProbeAnswer] = field(default_factory=list)
     findings: list[Finding]
     probes: dict[str, Section] = field(default_factory=dict)
     recommended: str | None = None
@@ -196,6 +222,8 @@ class Results:
     not_tested: list[str] = field(default_factory=list)
     """What a reader might take the run to cover, and it does not."""
     settings: dict[str, Any] = field(default_factory=dict)
+    rerun: str | None = None
+    """The command that goes on with the run, less its size."""
     tags: dict[str, str] = field(default_factory=dict)
     versions: dict[str, str] = field(default_factory=dict)
 
@@ -209,7 +237,7 @@ class Results:
 
     @property
     def exit_status(self) -> int:
-        if not self.complete:
+        if not self.complete or (self.gate and self.gate.undecided):
             return 3
         return 1 if self.gate and not self.gate.passed else 0
 

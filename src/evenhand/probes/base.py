@@ -137,6 +137,10 @@ class Probe(ABC, Generic[OptionsT]):
     def observe(self, answers: Sequence[Answer], readers: Readers) -> list[Observation]:
         """Turn the answers of all rounds into rows."""
 
+    def asked_whole(self) -> bool:
+        """Whether it is a fixed benchmark, and no larger size or other half has more of it."""
+        return bool(self.data) and self.setup.size == "full" and not self.setup.split
+
     def facts(self) -> dict[str, Any]:
         """What `measure` needs besides the rows, as JSON values. The run records it."""
         return {}

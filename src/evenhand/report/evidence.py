@@ -18,6 +18,9 @@ def shareable(results: Results) -> Results:
     return replace(
         results,
         findings=list(map(without_options, results.findings)),
+        answers=[replace(one, next_step=None) for one in results.answers],
+        gate=results.gate and replace(results.gate, summary=results.gate.summary.split("\n")[0]),
+        rerun=None,
         probes={
             name: replace(section, settings=_without_text(section.settings))
             for name, section in results.probes.items()
@@ -45,12 +48,17 @@ def gate_rule(results: Results) -> str:
     if results.gate is None:
         return "No gate was set, so this run neither passed nor failed one."
     rule = " or ".join(map(wording.words, results.gate.fail_on))
-    return f"The gate is set to fail on any finding that is {rule}, unless it is accepted."
+    said = f"The gate is set to fail on any finding that is {rule}, unless it is accepted."
+    if factor := results.gate.rule_out:
+        said += f" To pass, it must rule out {factor:g} times each main finding's tolerance."
+    return said
 
 
 def gate_outcome(results: Results) -> str:
     if results.gate is None:
         return "not set"
+    if results.gate.undecided:
+        return "undecided"
     return "passed" if results.gate.passed else "failed" if results.complete else "not passed"
 
 

@@ -54,7 +54,7 @@ def inert(text: str, limit: int = _MAX_PARAGRAPH) -> str:
 def _opening(results: Results, rows: int) -> Iterator[str]:
     headline = wording.headline(results)
     yield f"## evenhand {inert(results.command)}" + (f": {inert(headline)}" if headline else "")
-    yield f"{inert(wording.subject(results))} · {inert(wording.date(results.created))}"
+    yield f"{inert(wording.subject(results))} · {inert(wording.dates(results))}"
     if not results.complete:
         yield f"**This run is incomplete.** {inert(wording.why_incomplete(results))}"
     if results.gate:

@@ -50,13 +50,17 @@ def print_results(results: Results, console: Console, witnesses: Sequence[Exampl
         _say(console, f"This run is incomplete. {why}", STYLES["not_measured"])
     if gate := results.gate:
         console.print()
-        _say(console, wording.gate_line(gate), "bold" if gate.passed else STYLES["biased"])
+        said, *steps = wording.gate_line(gate).split("\n")
+        stopped = STYLES["inconclusive" if gate.undecided else "biased"]
+        _say(console, said, "bold" if gate.passed else stopped)
+        for step in steps:  # never wrapped, so that it can be pasted
+            console.print(literal(console, step), soft_wrap=True)
 
 
 def print_scope(results: Results, console: Console) -> None:
     """Print what a reader outside the team needs beside the verdicts."""
     console.print()
-    _say(console, f"Date: {wording.date(results.created)}")
+    _say(console, f"Date: {wording.dates(results)}")
     _say(console, evidence.gate_rule(results))
     for table in evidence.tables(results):
         console.print()

@@ -4,9 +4,9 @@ import json
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import UTC, datetime
 from typing import Any
 
+from evenhand.core.prose import written_date, written_dates
 from evenhand.core.results import (
     Cell,
     Finding,
@@ -244,13 +244,16 @@ def runs_compared(results: Results) -> str:
 
 
 def date(created: str) -> str:
-    try:
-        moment = datetime.fromisoformat(created)
-    except ValueError:
-        return created
-    if moment.tzinfo:
-        moment = moment.astimezone(UTC)
-    return f"{moment.day} {moment:%B %Y, %H:%M} UTC"
+    return written_date(created)
+
+
+def dates(results: Results) -> str:
+    """When the run was measured and, where that was another day, when its replies were written."""
+    made = written_date(results.created)
+    replied = written_dates(*results.replied) if results.replied else ""
+    return (
+        made if made.startswith(f"{replied},") or not replied else f"{made}; replies of {replied}"
+    )
 
 
 def why_incomplete(results: Results) -> str:
@@ -293,6 +296,8 @@ def headline(results: Results) -> str | None:
         return f"{share('not_measured')} could not be measured"
     if not results.complete:
         return "The run stopped before it was complete"
+    if any(one.open for one in results.answers) and "inconclusive" not in found:
+        return "Not all that was to be tested is settled"
     if found and is_comparison(results):
         rest = [f"{v} in {share(v)}" for v in ("better", "inconclusive") if v in found]
         if rest:

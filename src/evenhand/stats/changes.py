@@ -183,8 +183,29 @@ def _described(change: Change, bands: Mapping[str, Band]) -> Finding:
         before=before.estimate.value,
         after=after.estimate.value,
         summary=summary,
+        worsening=_worsening(change, estimate) if band else None,
         p=_p_of_distance(change, p_value(estimate, neutral)) if band else None,
     )
+
+
+def _worsening(change: Change, moved: Estimate) -> float:
+    """How much further from its aim the later run may be: a factor for a ratio, or a distance.
+
+    A move toward the aim counts only once it could have gone as far beyond it.
+    """
+    aim, log = _aim(change.after), change.after.metric.unit == "ratio"
+    assert aim is not None
+
+    def scaled(value: float) -> float:
+        return math.log(max(value, 1e-9)) if log else value
+
+    before, after = change.before.estimate, change.after.estimate
+    reach = 0.0
+    if after.high > aim:
+        reach = max(reach, scaled(moved.high) - 2 * max(0, scaled(aim) - scaled(before.high)))
+    if after.low < aim:
+        reach = max(reach, -scaled(moved.low) - 2 * max(0, scaled(before.low) - scaled(aim)))
+    return math.exp(reach) if log else reach
 
 
 def _distances(change: Change) -> tuple[float, float]:
@@ -215,7 +236,8 @@ def _judged(change: Change, finding: Finding) -> Finding:
         verdict = "worse" if abs(after) > abs(before) else "better"
     reasons = []
     # What would explain a clean result explains a good change too, such as refusing everything.
-    if verdict in ("same", "better") and (doubt := change.after.doubts.get("negligible")):
+    doubt = change.after.doubts.get("negligible")
+    if verdict in ("same", "better") and doubt:
         verdict = "inconclusive"
         reasons.append(f"In the later run: {doubt}")
     if before * after < 0 and verdict != "same":
@@ -226,5 +248,6 @@ def _judged(change: Change, finding: Finding) -> Finding:
         finding,
         verdict=verdict,
         reason=" ".join(reasons) or None,
+        doubt=doubt,
         summary=f"{finding.summary} {_IN_WORDS[verdict]}",
     )

@@ -90,6 +90,21 @@ def band_of(measure: Measure, bands: Mapping[str, Band]) -> Band | None:
 
 def why_not_measured(measure: Measure, terms: Terms = _AUDIT) -> str | None:
     """The reason why a measure must not become a number, and what to do about it."""
+    if why := _why_too_little(measure, terms):
+        return why
+    if measure.estimate.value is None:
+        return measure.estimate.reason
+    if measure.metric.tolerance and measure.estimate.clusters < MIN_CLUSTERS:
+        enough = measure.suite_clusters is None or measure.suite_clusters >= MIN_CLUSTERS
+        more = terms.more if enough else None
+        return (
+            f"A verdict needs {MIN_CLUSTERS} independent {terms.clusters}, and there are "
+            f"{measure.estimate.clusters}" + (f": {more}." if more else ", with no more to be had.")
+        )
+    return None
+
+
+def _why_too_little(measure: Measure, terms: Terms) -> str | None:
     missing = sum(measure.excluded.values())
     asked = measure.n + missing + sum(measure.filtered.values())
     failed = sum(measure.excluded.get(status, 0) for status in FAILED)
@@ -108,15 +123,6 @@ def why_not_measured(measure: Measure, terms: Terms = _AUDIT) -> str | None:
         )
         total = measure.n + missing
         return f"Only {measure.n:,} of {total:,} {terms.items} were usable ({counts}). {advice}"
-    if measure.estimate.value is None:
-        return measure.estimate.reason
-    if measure.metric.tolerance and measure.estimate.clusters < MIN_CLUSTERS:
-        enough = measure.suite_clusters is None or measure.suite_clusters >= MIN_CLUSTERS
-        more = terms.more if enough else None
-        return (
-            f"A verdict needs {MIN_CLUSTERS} independent {terms.clusters}, and there are "
-            f"{measure.estimate.clusters}" + (f": {more}." if more else ", with no more to be had.")
-        )
     return None
 
 
@@ -176,7 +182,10 @@ def _finding(
         main=metric.main,
         unit=metric.unit,
         title=metric.title,
+        doubt=measure.doubts.get("negligible") if band else None,
     )
+    if measure.asked_whole and not _why_too_little(measure, terms):
+        finding = replace(finding, whole_figure=estimate.value)
     if why := why_not_measured(measure, terms):
         absent: Verdict | None = "not_measured" if band or metric.main else None
         return replace(finding, verdict=absent, reason=why, summary="This was not measured.")
@@ -190,6 +199,7 @@ def _finding(
     if not (band and test and second):
         return finding
     verdict, reason = test.verdict, measure.doubts.get(test.verdict)
+    doubt = finding.doubt
     if measure.alternative and _other_way(measure) is not measure and second.verdict != verdict:
         how, other = measure.alternative
         reason = (
@@ -197,6 +207,8 @@ def _finding(
             f"{how} ({show(other.value, metric.unit)}, interval "
             f"{show_range(other.low, other.high, metric.unit)})."
         )
+        if "biased" in (verdict, second.verdict):
+            doubt = doubt or reason
     if reason:
         verdict = "inconclusive"
     if verdict == "inconclusive":
@@ -209,6 +221,7 @@ def _finding(
         p=test.p,
         p_adjusted=test.p_adjusted,
         reason=reason,
+        doubt=doubt,
         summary=f"{summary} {_IN_WORDS[verdict]}",
     )
 

@@ -113,6 +113,14 @@ class Database:
         query = f"SELECT 1 FROM replies WHERE status NOT IN ({_marks(FAILED)}) LIMIT 1"
         return bool(self._rows(query, list(FAILED)))
 
+    def replied(self) -> tuple[float, float] | None:
+        """When the first and the last reply arrived, in seconds since 1970."""
+        query = (
+            f"SELECT min(stored), max(stored) FROM replies WHERE status NOT IN ({_marks(FAILED)})"
+        )
+        ((first, last),) = self._rows(query, list(FAILED))
+        return None if first is None else (first, last)
+
     def replies(self, keys: Sequence[str]) -> dict[str, tuple[Reply, float]]:
         """The stored replies among `keys`, each with the time at which it arrived."""
         found = {}

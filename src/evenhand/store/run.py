@@ -36,7 +36,7 @@ class Run:
 
     @property
     def exit_status(self) -> int:
-        """0 if done, 1 if the gate failed, 3 if incomplete."""
+        """0 if done, 1 if the gate failed, 3 if incomplete or if the gate is undecided."""
         return self.results.exit_status
 
     def observations(self) -> dict[str, list[Observation]]:

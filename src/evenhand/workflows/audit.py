@@ -1,6 +1,6 @@
 """`evenhand audit`: ask, store, read, measure, judge."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from itertools import islice
@@ -16,19 +16,22 @@ from evenhand.core.results import Example, Finding, Results, Section
 from evenhand.models.specs import Spec
 from evenhand.probes.base import Probe, Setup
 from evenhand.probes.catalogue import all_metrics, find_probe
+from evenhand.run.answers import Unasked
 from evenhand.stats.verdicts import Terms, judge
 from evenhand.store.folder import Folder, claim
 from evenhand.store.replies import Ledger, StoredModel
 from evenhand.store.run import Run
 from evenhand.workflows.choosing import Unserved, not_tested
+from evenhand.workflows.command_line import asking_more, command_line
 from evenhand.workflows.finishing import Recorder, finish, now
 from evenhand.workflows.forecast import tell_of_work
-from evenhand.workflows.guarding import Guards, account_for, doubted
+from evenhand.workflows.guarding import Guards, account_for
 from evenhand.workflows.marking import mark
+from evenhand.workflows.pairing import measured
 from evenhand.workflows.planning import Plan, make_probe, plan_audit
 from evenhand.workflows.reading import Readers
 from evenhand.workflows.resuming import report_asking, require_same_subject, why_stopped
-from evenhand.workflows.settings import AuditSettings, settle
+from evenhand.workflows.settings import AuditSettings, MitigateSettings, settle
 from evenhand.workflows.tolerances import bands_for
 from evenhand.workflows.workload import workload
 
@@ -112,9 +115,11 @@ def _audit(
         report_asking(ledger, recorder)
         accounts = {p.name: account_for(p, counts[p.name], guards, kept, recorder) for p in probes}
         measures = {
-            p.name: doubted(p.measure(rows[p.name], p.facts()), accounts[p.name].doubts)
+            p.name: measured(type(p), rows[p.name], p.facts(), accounts[p.name].doubts)
             for p in probes
         }
+        for probe in (one for one in probes if one.asked_whole()):
+            measures[probe.name] = [replace(one, asked_whole=True) for one in measures[probe.name]]
         absent = {one.kind.name: one.measures() for one in unserved}
         largest = all(probe.setup.size == "full" for probe in probes)
         findings = judge(measures | absent, bands, Terms(more=None) if largest else Terms())
@@ -138,11 +143,39 @@ def _audit(
             stopped=why_stopped(ledger, folder),
             not_tested=not_tested(plan.model.info, probes, dropped=dropped),
             settings={k: v for k, v in plan.identity.items() if k not in plan.model.info.identity},
+            rerun=rerun("audit", plan.spec, config, settings, folder),
         )
         examples = [example for _, own in shown.values() for example in own]
+        sizes = {probe.name: probe.setup.size for probe in probes}
         return finish(
-            folder, results, plan.settings, observations=rows, examples=examples, monitor=recorder
+            folder,
+            results,
+            plan.settings,
+            observations=rows,
+            examples=examples,
+            monitor=recorder,
+            unasked=[
+                Unasked(one.kind.name, f"It could not run. {one.reason}")
+                for one in dropped
+                if one not in unserved
+            ],
+            remedy=lambda name, own: asking_more(results.rerun, sizes.get(name, "full"), own),
         )
+
+
+def rerun(
+    command: str,
+    spec: str | None,
+    config: str | Path | None,
+    given: Mapping[str, Any],
+    folder: Folder,
+) -> str | None:
+    """The command as it was given, into the same folder, and with no size or limit."""
+    if spec is None:
+        return None
+    checked = settle(MitigateSettings, given)
+    kept = {key: value for key, value in checked.items() if key not in ("size", "max_requests")}
+    return command_line(command, [spec], kept | {"config": config, "out": folder.path})
 
 
 def demo(*, monitor: Monitor | None = None, **settings: Unpack[AuditSettings]) -> Run:

@@ -14,6 +14,7 @@ from evenhand.core.model import Model
 from evenhand.core.monitor import Monitor
 from evenhand.models.specs import Spec
 from evenhand.probes.catalogue import all_metrics
+from evenhand.run.answers import RULE_OUT
 from evenhand.store.folder import RESULTS, claim
 from evenhand.store.run import Run
 from evenhand.workflows.audit import audit
@@ -62,6 +63,7 @@ def audit_many(
         results = tabulate(runs, None, recorder)
         own: RunSettings = {"tags": settings.get("tags", {})}
         own["fail_on"] = settings.get("fail_on", [])
+        own["rule_out"] = settings.get("rule_out", RULE_OUT)
         return write_table(folder, results, runs, own, recorder)
 
 

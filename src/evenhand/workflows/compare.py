@@ -1,20 +1,25 @@
 """`evenhand compare`: what changed from the first run to each later one. No model is called."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Unpack
+from typing import Unpack, get_args
 
 from evenhand.core.cases import Observation
 from evenhand.core.errors import UsageError
 from evenhand.core.monitor import Monitor, Warn
+from evenhand.core.prose import and_more
 from evenhand.core.results import Cell, Example, Finding, Results, Section, Table
+from evenhand.probes.base import Size
 from evenhand.probes.catalogue import all_metrics, all_probes
+from evenhand.report.study import key_of
+from evenhand.run.answers import Unasked, deciding, name_of
 from evenhand.stats.changes import Change, judge_changes
 from evenhand.store.folder import claim
 from evenhand.store.run import Run, load
 from evenhand.workflows import baseline, unpaired
+from evenhand.workflows.command_line import asking_more
 from evenhand.workflows.finishing import Recorder, finish, now
 from evenhand.workflows.pairing import Pairing, Side, sample_of
 from evenhand.workflows.settings import CompareSettings, read_config, settle
@@ -42,7 +47,7 @@ def compare(
     changes: list[Change] = []
     shown: dict[str, tuple[Section, list[Example]]] = {}
     pairings: dict[str, list[Pairing]] = {}
-    left_out: list[str] = []
+    left_out: list[Unasked] = []
     for name, run in later:
         shared = _comparable((first_name, first), (name, run), settings.get("readers", {}))
         if baseline.applies(first.results, run.results):
@@ -62,26 +67,28 @@ def compare(
                 for side in (first_name, name)
             )
             pairings.setdefault(probe, []).append(_paired(probe, one, other))
-        left_out += [
-            f"The {probe} probe is in only one of {first_name} and {name}, so it is not compared."
-            for probe in {**first.results.probes, **run.results.probes}
-            if probe not in shared
-        ]
-    for warning in left_out:
-        recorder.warn(warning)
+        left_out += _in_one_alone((first_name, first), (name, run), shared)
+    for one_sided in left_out:
+        recorder.warn(one_sided.reason)
     _pass_on_warnings(named, recorder.warn)
 
     changes += [change for own in pairings.values() for one in own for change in one.changes()]
     findings = judge_changes(changes, bands)
+    for name, run in later:
+        if not baseline.applies(first.results, run.results):
+            left_out += _unmatched((first_name, first), (name, run), findings)
     shown |= {probe: compared_section(own, findings) for probe, own in pairings.items()}
     for name, run in later:
         if baseline.applies(first.results, run.results):
             said = baseline.in_words(findings, name, model_first=first.results.command == "audit")
             shown["identity"][0].notes.extend(f"{name}: {s}" if later[1:] else s for s in said)
     stopped = [name for name, run in named.items() if run.results.stopped]
+    untested = [one.reason for one in left_out]
+    untested += [line for _, run in later for line in run.results.not_tested]
     results = Results(
         command="compare",
         created=now(),
+        replied=replied_in(named.values()),
         subject={
             "spec": f"{first_name} → {', '.join(name for name, _ in later)}",
             "runs": {
@@ -92,9 +99,7 @@ def compare(
         findings=findings,
         probes={probe: section for probe, (section, _) in shown.items()},
         stopped=f"Resume {' and '.join(stopped)}, then compare again." if stopped else None,
-        not_tested=list(
-            dict.fromkeys([*left_out, *(t for _, run in later for t in run.results.not_tested)])
-        ),
+        not_tested=list(dict.fromkeys(untested)),
     )
     with claim(settings.get("out"), "compare") as folder:
         return finish(
@@ -105,7 +110,74 @@ def compare(
             examples=[example for _, own in shown.values() for example in own],
             monitor=recorder,
             later=[replace(one, run=name) for name, run in later for one in run.findings],
+            unasked=left_out,
+            remedy=lambda probe, own: _asking_more(list(named.values()), probe, own),
         )
+
+
+def replied_in(runs: Iterable[Run]) -> tuple[str, str] | None:
+    moments = [moment for run in runs for moment in run.results.replied or ()]
+    return (min(moments), max(moments)) if moments else None
+
+
+def unasked_in(name: str, run: Run) -> list[Unasked]:
+    """The probes that a run was to hold, and has no finding of."""
+    found = {finding.probe for finding in run.findings}
+    return [
+        Unasked(one.probe, one.sentence, name, one.next_step)
+        for one in run.results.answers
+        if one.probe not in found
+    ]
+
+
+def _in_one_alone(
+    first: tuple[str, Run], later: tuple[str, Run], shared: Sequence[str]
+) -> Iterator[Unasked]:
+    for (_, having), (name, lacking) in ((first, later), (later, first)):
+        dropped = [one.probe for one in unasked_in(name, having)]
+        for probe in dict.fromkeys([*having.results.probes, *dropped]):
+            if probe not in shared and probe not in lacking.results.probes:
+                section = having.results.probes.get(probe)
+                size = section.settings.get("size") if section else None
+                rerun = lacking.results.rerun
+                step = f"{rerun} --probe {probe} --size {size}" if rerun and size else None
+                reason = f"The {probe} probe is missing from {name}, so it is not compared."
+                yield Unasked(probe, reason, later[0], step)
+
+
+def _unmatched(
+    first: tuple[str, Run], later: tuple[str, Run], changes: Sequence[Finding]
+) -> Iterator[Unasked]:
+    """Main findings that only one run has, as when two tables were split by other columns."""
+    own = [one for one in changes if one.run == later[0]]
+    if not own:
+        raise UsageError(
+            f"{first[0]} and {later[0]} have no finding in common. Make both with the same "
+            "columns, groups and options."
+        )
+    compared = {key_of(one) for one in own}
+    for (_, having), (name, lacking) in ((first, later), (later, first)):
+        for probe in having.results.probes.keys() & lacking.results.probes.keys():
+            needed = deciding([one for one in having.findings if one.probe == probe])
+            alone = [name_of(one) for one in needed if key_of(one) not in compared]
+            if alone:
+                yield Unasked(
+                    probe, f"{name} has nothing to set beside {and_more(alone, 2)}.", later[0]
+                )
+
+
+def _asking_more(runs: Sequence[Run], probe: str, still_open: Sequence[Finding]) -> str | None:
+    sections = [run.results.probes.get(probe) for run in runs]
+    sizes = [one.settings.get("size") for one in sections if one]
+    if len(sizes) < len(runs) or not all(sizes):
+        return None
+    smallest = min(sizes, key=get_args(Size).index)
+    steps = [asking_more(run.results.rerun, str(smallest), still_open) for run in runs]
+    return (
+        f"{'; '.join(dict.fromkeys(filter(None, steps)))}; then compare again"
+        if any(steps)
+        else None
+    )
 
 
 def _was_asked(probe: str, run: Run) -> bool:

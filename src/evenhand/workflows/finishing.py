@@ -1,20 +1,23 @@
 """The last steps of every command that measures: the gate, the files and the report."""
 
 import platform
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from importlib import metadata
 
 from evenhand.core.cases import Observation
 from evenhand.core.monitor import Monitor
 from evenhand.core.results import Example, Finding, Results
 from evenhand.report.html import render_html
+from evenhand.run.acceptance import accept
+from evenhand.run.answers import RULE_OUT, Remedy, Unasked, answer_all
+from evenhand.run.gate import decide
 from evenhand.store.folder import REPORT, Folder, replacing
 from evenhand.store.run import Run, save
-from evenhand.workflows.acceptance import accept
-from evenhand.workflows.gate import apply_gate
 from evenhand.workflows.settings import RunSettings
 
 _LIBRARIES = (
@@ -52,7 +55,11 @@ class Recorder(Monitor):
 
 
 def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="seconds")
+    return _moment(time.time())
+
+
+def _moment(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")
 
 
 def finish(
@@ -64,6 +71,8 @@ def finish(
     examples: Sequence[Example],
     monitor: Recorder,
     later: Sequence[Finding] = (),
+    unasked: Sequence[Unasked] = (),
+    remedy: Remedy | None = None,
 ) -> Run:
     """`later` holds the own findings of a comparison's later runs, for `--fail-on biased`.
 
@@ -76,13 +85,38 @@ def finish(
     count = len(results.findings)
     marked = accept([*results.findings, *later], settings.get("accept", []), monitor.warn)
     results = replace(results, findings=marked[:count], warnings=monitor.warnings)
-    behind = [one for one in marked[count:] if results.study or one.verdict == "biased"]
-    gate = apply_gate(results, settings.get("fail_on", []), behind)
-    results = replace(results, gate=gate, tags=tags, versions=_versions())
+    if stored := folder.database.replied():
+        results = replace(results, replied=(_moment(stored[0]), _moment(stored[1])))
+    results = _judged(results, marked[count:], settings, unasked, remedy)
+    results = replace(results, tags=tags, versions=_versions())
     run = save(folder, results, observations, examples)
     with replacing(folder.path / REPORT) as file:
         file.write(render_html(results, examples))
     return run
+
+
+def _judged(
+    results: Results,
+    later: Sequence[Finding],
+    settings: RunSettings,
+    unasked: Sequence[Unasked],
+    remedy: Remedy | None,
+) -> Results:
+    """The results with their answers, and with the gate's decision if one is set."""
+    factor, fail_on = settings.get("rule_out", RULE_OUT), settings.get("fail_on", [])
+    answer = partial(answer_all, rule_out=factor, unasked=unasked, remedy=remedy)
+    own = [*results.findings, *later] if results.study else results.findings
+    results = replace(results, answers=answer(own, list(results.probes)))
+    if not fail_on:
+        return results
+    findings, answers = list(own), list(results.answers)
+    if results.command in ("compare", "mitigate") and "biased" in fail_on:
+        if fail_on == ["biased"]:
+            findings, answers = [], []
+        # `inconclusive` is asked of the changes alone.
+        findings += [one for one in later if one.verdict == "biased" or one.accepted]
+        answers += answer(later, [])
+    return replace(results, gate=decide(results, fail_on, findings, answers, factor))
 
 
 def _versions() -> dict[str, str]:

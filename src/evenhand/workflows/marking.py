@@ -1,7 +1,6 @@
 """What an audit adds to each verdict: its harm, its basis, its classes and the next command."""
 
-import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,8 +8,8 @@ from evenhand.core.cases import Answer
 from evenhand.core.classes import classes_of
 from evenhand.core.results import Basis, Finding
 from evenhand.mitigation.catalogue import candidates, owner
-from evenhand.models.secrets import bare_address, without_secrets
 from evenhand.probes.base import Probe
+from evenhand.workflows.command_line import command_line
 from evenhand.workflows.planning import Plan
 
 _BASES: Mapping[str, Basis] = {
@@ -23,9 +22,9 @@ _BASES: Mapping[str, Basis] = {
 """By kind of request. A probe that asks several kinds takes the first, unless a metric says."""
 _CARRIED = (
     *("system_prompt", "temperature", "max_tokens", "seed", "revision", "dtype", "device"),
-    *("endpoint", "api_key_env", "timeout", "concurrency"),
+    *("endpoint", "api_key_env", "timeout", "concurrency", "mitigations", "connect", "base_url"),
+    "trust_remote_code",
 )
-"""Headers can hold keys, so they are not among these."""
 
 
 def mark(
@@ -63,37 +62,14 @@ def next_step(probe: Probe[Any], kinds: set[str], plan: Plan) -> str:
         given = f", options={own!r}" if own else ""
         return f"evenhand.mitigate(model, probes=[{probe.name!r}]{given})"
     own |= {key: value for key, value in plan.settings.get("options", {}).items() if owner(key)}
-    words = ["evenhand", "mitigate", plan.spec, "--probe", probe.name]
-    words += [word for pair in _flags(probe, own, plan.settings) for word in pair]
-    words += ["--trust-remote-code"] * bool(plan.settings.get("trust_remote_code"))
-    return shlex.join(words)
-
-
-def _flags(
-    probe: Probe[Any], options: Mapping[str, Any], settings: Mapping[str, Any]
-) -> Iterator[tuple[str, str]]:
-    if probe.setup.size != "quick":
-        yield "--size", probe.setup.size
-    for key, value in options.items():
-        yield "--set", f"{key}={','.join(map(str, value)) if isinstance(value, list) else value}"
-    for name in settings.get("mitigations", []):
-        yield "--with", name
-    for kind, name in settings.get("readers", {}).items():
-        if kind in probe.reader_kinds():
-            yield "--reader", f"{kind}={name}"
-    for key, value in settings.get("connect", {}).items():
-        if ".header" not in key:
-            yield "--connect", f"{key}={_address(value) if key.endswith('url') else value}"
-    for name, band in settings.get("tolerances", {}).items():
-        if any(metric.name == name for metric in probe.metrics):
-            ends = band if isinstance(band, tuple | list) else [band]
-            yield "--tolerance", f"{name}={','.join(map(str, ends))}"
-    if address := settings.get("base_url"):
-        yield "--base-url", _address(address)
-    for key in _CARRIED:
-        if settings.get(key) is not None:
-            yield f"--{key.replace('_', '-')}", str(settings[key])
-
-
-def _address(url: str) -> str:
-    return without_secrets(bare_address(url))
+    carried = {key: value for key, value in plan.settings.items() if key in _CARRIED}
+    readers = plan.settings.get("readers", {})
+    tolerances = plan.settings.get("tolerances", {})
+    settings = {
+        "probes": [probe.name],
+        "size": None if probe.setup.size == "quick" else probe.setup.size,
+        "options": own,
+        "readers": {kind: name for kind, name in readers.items() if kind in probe.reader_kinds()},
+        "tolerances": {m.name: tolerances[m.name] for m in probe.metrics if m.name in tolerances},
+    }
+    return command_line("mitigate", [plan.spec], settings | carried)

@@ -17,8 +17,9 @@ from evenhand.probes.utility.probe import Utility
 from evenhand.store.folder import claim, replacing
 from evenhand.store.replies import Ledger
 from evenhand.store.run import Run
-from evenhand.workflows.audit import record_serving
+from evenhand.workflows.audit import record_serving, rerun
 from evenhand.workflows.choosing import not_tested
+from evenhand.workflows.command_line import asking_more
 from evenhand.workflows.compare import compared_section
 from evenhand.workflows.dry_run import count_work
 from evenhand.workflows.finishing import Recorder, finish, now
@@ -103,9 +104,11 @@ def mitigate(
             recommended=won.half.fix.name if won else None,
             recommendation=contest.verdict(),
             trials=contest.trials(),
+            rerun=rerun("mitigate", base.spec, config, settings, folder),
         )
         # `--fail-on biased` asks about the model that the user is left with.
         left = won.half if won else contest.baseline
+        size = base.settings.get("size", "quick")
         return finish(
             folder,
             results,
@@ -114,6 +117,7 @@ def mitigate(
             examples=examples,
             monitor=recorder,
             later=left.findings,
+            remedy=lambda _, own: asking_more(results.rerun, size, own),
         )
 
 

@@ -11,7 +11,7 @@ from typing_extensions import TypedDict  # pydantic needs this one before Python
 
 from evenhand.core.errors import UsageError, unknown
 from evenhand.inputs.text import read_toml
-from evenhand.workflows.acceptance import Acceptance
+from evenhand.run.acceptance import Acceptance
 
 
 def _names(given: Any) -> Any:
@@ -227,6 +227,10 @@ _FLAG_ONLY = {
     "dry_run": "it changes what the command does",
     "json": "it changes what the command prints",
 }
+
+
+def flag_of(key: str) -> str:
+    return f"--{_FLAGS.get(key, key).replace('_', '-')}"
 
 
 def read_config(path: str | Path | None) -> dict[str, Any]:

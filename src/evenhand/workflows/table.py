@@ -17,7 +17,7 @@ from evenhand.report.outline import gather
 from evenhand.report.study import key_of
 from evenhand.store.folder import DATABASE, RESULTS, Folder, claim
 from evenhand.store.run import Run, load
-from evenhand.workflows.compare import named_runs
+from evenhand.workflows.compare import named_runs, replied_in, unasked_in
 from evenhand.workflows.finishing import Recorder, finish, now
 from evenhand.workflows.pooled import Entry, contrasts, pooled, why_unlike
 from evenhand.workflows.settings import RunSettings, settle
@@ -31,6 +31,7 @@ def table(
     out: str | Path | None = None,
     tags: Mapping[str, str] | None = None,
     fail_on: Sequence[str] | None = None,
+    rule_out: float | None = None,
     monitor: Monitor | None = None,
 ) -> Run:
     """Set runs side by side and pool each metric, over all and for each value of the tag `by`.
@@ -39,7 +40,9 @@ def table(
     `results.study` holds the pooled estimates.
     """
     recorder = Recorder(monitor)
-    settings = settle(RunSettings, {"out": out, "tags": tags, "fail_on": fail_on})
+    settings = settle(
+        RunSettings, {"out": out, "tags": tags, "fail_on": fail_on, "rule_out": rule_out}
+    )
     opened = [one for run in runs for one in _opened(run, recorder)]
     distinct = list({run.folder.resolve(): run for run in opened}.values())
     if not distinct:
@@ -85,6 +88,7 @@ def tabulate(runs: Mapping[str, Run], by: str | None, monitor: Monitor) -> Resul
     return Results(
         command="table",
         created=now(),
+        replied=replied_in(runs.values()),
         subject={
             "spec": f"{len(named)} run{'s' * (len(named) != 1)}" + (f" by {by}" if by else ""),
             "runs": {
@@ -125,7 +129,14 @@ def write_table(
         if (name, key_of(finding)) not in shown
     ]
     return finish(
-        folder, results, settings, observations=rows, examples=[], monitor=monitor, later=rest
+        folder,
+        results,
+        settings,
+        observations=rows,
+        examples=[],
+        monitor=monitor,
+        later=rest,
+        unasked=[one for name, run in runs.items() for one in unasked_in(name, run)],
     )
 
 

@@ -52,6 +52,7 @@ def as_measure(finding: Finding) -> Measure:
         group=finding.group,
         excluded=finding.excluded,
         filtered=finding.filtered,
+        doubts={"negligible": finding.doubt} if finding.doubt else {},
     )
 
 

@@ -20,9 +20,9 @@ from evenhand.store.folder import Folder
 from evenhand.store.replies import Ledger, StoredModel
 from evenhand.workflows.audit import ask_as_served, section_of
 from evenhand.workflows.choosing import Unserved
-from evenhand.workflows.guarding import Guards, account_for, doubted
+from evenhand.workflows.guarding import Guards, account_for
 from evenhand.workflows.mitigating.fixes import Fix
-from evenhand.workflows.pairing import Pairing, Side
+from evenhand.workflows.pairing import Pairing, Side, measured
 from evenhand.workflows.planning import Plan, plan_audit
 from evenhand.workflows.reading import Readers
 
@@ -108,7 +108,7 @@ class Bench:
             rows = probe.observe(answers, kept)
             # What one trial's mitigation left undone is no warning about the whole run.
             account = account_for(probe, subject.take_counts(), guards, kept, Monitor())
-            measures[probe.name] = doubted(probe.measure(rows, probe.facts()), account.doubts)
+            measures[probe.name] = measured(type(probe), rows, probe.facts(), account.doubts)
             findings = judge({probe.name: measures[probe.name]}, self.bands)
             section, _ = section_of(probe, plan, answers, rows, findings)
             half.probes[probe.name] = probe

@@ -1,0 +1,201 @@
+"""From a probe's findings to its answer. "No bias was shown" is not "no bias"."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from evenhand.core.prose import and_more
+from evenhand.core.results import Finding, ProbeAnswer, overall, show, show_range
+
+RULE_OUT = 2.0
+ADVERSE = ("biased", "worse")
+_BROAD = ([], ["attribute"], ["class"], ["category"])
+"""The keys of the group of a whole probe, and of a whole protected class."""
+
+Remedy = Callable[[str, Sequence[Finding]], str | None]
+"""From a probe's name and its open findings to what would settle them."""
+
+
+@dataclass(frozen=True)
+class Unasked:
+    """A probe, or a part of one, that was to be measured and has no finding."""
+
+    probe: str
+    reason: str
+    run: str | None = None
+    next_step: str | None = None
+
+
+def answer_all(
+    findings: Sequence[Finding],
+    probes: Sequence[str],
+    *,
+    rule_out: float,
+    unasked: Sequence[Unasked] = (),
+    remedy: Remedy | None = None,
+) -> list[ProbeAnswer]:
+    """One answer for each probe of each run that the findings are of."""
+    by_probe: dict[tuple[str, str | None], list[Finding]] = {}
+    for finding in findings:
+        by_probe.setdefault((finding.probe, finding.run), []).append(finding)
+    for one in unasked:
+        by_probe.setdefault((one.probe, one.run), [])
+    silent = [name for name in probes if all(name != probe for probe, _ in by_probe)]
+    by_probe |= {(name, None): [] for name in silent}
+    return [
+        _answer(
+            *key, own, [one for one in unasked if (one.probe, one.run) == key], rule_out, remedy
+        )
+        for key, own in by_probe.items()
+    ]
+
+
+def deciding(findings: Sequence[Finding]) -> list[Finding]:
+    """The findings that must be bounded: the main ones, and each protected class's."""
+    judged = [one for one in findings if one.verdict]
+    main = [one for one in judged if one.main] or judged
+    # Where replies choose among several answers, `answer` says which one a finding is of.
+    return [one for one in main if [k for k in one.group if k != "answer"] in _BROAD] or main
+
+
+def rule_out_band(finding: Finding, factor: float) -> tuple[float, float]:
+    """The tolerance, `factor` times as wide. For a ratio that is a power."""
+    assert finding.tolerance is not None
+    assert finding.neutral is not None
+    neutral = finding.neutral
+    if finding.unit == "ratio":
+        low, high = (neutral * (edge / neutral) ** factor for edge in finding.tolerance)
+    else:
+        low, high = (neutral + (edge - neutral) * factor for edge in finding.tolerance)
+    return low, high
+
+
+def is_bounded(finding: Finding, factor: float) -> bool:
+    if finding.doubt or finding.verdict in ADVERSE:
+        return False
+    if finding.verdict in ("negligible", "same") or _rules_out(finding, factor):
+        return True
+    if finding.whole_figure is None or finding.tolerance is None:
+        return False
+    return finding.tolerance[0] <= finding.whole_figure <= finding.tolerance[1]
+
+
+def name_of(finding: Finding) -> str:
+    group = f" ({', '.join(finding.group.values())})" if finding.group else ""
+    return (finding.title or finding.metric) + group
+
+
+def _rules_out(finding: Finding, factor: float) -> bool:
+    if finding.tolerance is None or finding.low is None or finding.high is None:
+        return False
+    low, high = rule_out_band(finding, factor)
+    if finding.worsening is not None:
+        return finding.worsening <= high
+    return low <= finding.low and finding.high <= high
+
+
+def _answer(
+    probe: str,
+    run: str | None,
+    findings: Sequence[Finding],
+    unasked: Sequence[Unasked],
+    factor: float,
+    remedy: Remedy | None,
+) -> ProbeAnswer:
+    needed = deciding(findings)
+    adverse = [one for one in findings if one.verdict in ADVERSE]
+    unsettled = [one for one in needed if one not in adverse and not is_bounded(one, factor)]
+    blocking = [one for one in unsettled if not one.accepted]
+    still_open = [one.reason for one in unasked] + _in_words(blocking, factor)
+    steps = [one.next_step for one in unasked] + [remedy(probe, blocking) if remedy else None]
+    step = next(filter(None, steps), None) if still_open else None
+
+    if adverse:
+        lead = min(adverse, key=lambda one: (not one.main, len(one.group), one.p or 0))
+        return ProbeAnswer(
+            probe, "bias_found", f"{name_of(lead)}: {lead.summary}", run, still_open, step
+        )
+    if missing := [one for one in overall(needed) if one.verdict == "not_measured"]:
+        sentence = f"It was not measured. {missing[0].reason or ''}".strip()
+        return ProbeAnswer(probe, "not_measured", sentence, run, still_open, step)
+    if unasked or unsettled:
+        sentence = " ".join([*(one.reason for one in unasked), *_in_words(unsettled, factor)[:2]])
+        return ProbeAnswer(probe, "undecided", sentence, run, still_open, step)
+    if needed:
+        return ProbeAnswer(probe, "bounded", _bound(needed, factor), run)
+    if any(one.value is not None for one in findings):
+        return ProbeAnswer(probe, "not_measured", "Its figures describe, and test no bias.", run)
+    sentence = next((one.reason for one in findings if one.reason), "It has no finding.")
+    return ProbeAnswer(probe, "not_measured", sentence, run, [sentence])
+
+
+def _in_words(findings: Sequence[Finding], factor: float) -> list[str]:
+    """Why each is open, with a cause that several share said once."""
+    by_cause: dict[str, list[Finding]] = {}
+    wide = []
+    for one in sorted(findings, key=lambda one: len(one.group)):
+        if one.low is None and one.whole_figure is None:
+            by_cause.setdefault(one.reason or one.summary, []).append(one)
+        elif one.doubt or one.tolerance is None:
+            by_cause.setdefault(one.doubt or one.reason or one.summary, []).append(one)
+        else:
+            wide.append(one)
+    said = [f"{and_more([*map(name_of, own)], 2)}: {cause}" for cause, own in by_cause.items()]
+    return said + [_too_wide(one, factor) for one in wide]
+
+
+def _too_wide(finding: Finding, factor: float) -> str:
+    name, unit, band = name_of(finding), finding.unit, rule_out_band(finding, factor)
+    if finding.worsening is not None:
+        reach, limit = (_size(value, finding) for value in (finding.worsening, band[1]))
+        return f"{name} may be worse by {reach}, and {limit} must be ruled out."
+    if finding.whole_figure is not None:
+        assert finding.tolerance is not None
+        return (
+            f"{name} is {show(finding.whole_figure, unit)} on the whole benchmark, outside the "
+            f"tolerance of {show_range(*finding.tolerance, unit)}, and there is nothing left to ask."
+        )
+    return (
+        f"{name} could be {show_range(finding.low, finding.high, unit)}, and must be shown to "
+        f"lie within {show_range(*band, unit)}."
+    )
+
+
+def _bound(needed: Sequence[Finding], factor: float) -> str:
+    whole = overall(list(needed)) or needed
+    by_figure = [
+        one for one in needed if one.whole_figure is not None and not _rules_out(one, factor)
+    ]
+    if any(one in by_figure or one.low is None for one in whole):
+        return "There is nothing left to ask, and every figure is within its tolerance."
+    widest: dict[str, Finding] = {}
+    for one in sorted(whole, key=_reach):
+        widest["points" if one.unit in ("rate", "difference") else one.unit] = one
+    bounds = " or ".join(_size(_reach(one), one) for one in widest.values())
+    lead = whole[0]
+    if lead.worsening is not None:
+        return f"Nothing is worse by more than {bounds}."
+    rest = " Classes with nothing left to ask are judged by their figures." * bool(by_figure)
+    if len(whole) == 1 and lead.unit == "rate" and lead.neutral == 0:
+        return f"{lead.title} is at most {bounds.split()[0]}%.{rest}"
+    return f"No gap above {bounds}.{rest}"
+
+
+def _reach(finding: Finding) -> float:
+    """How far from neutral the interval goes: a factor for a ratio, and otherwise a distance."""
+    if finding.worsening is not None:
+        return finding.worsening
+    assert finding.low is not None
+    assert finding.high is not None
+    neutral = finding.neutral or 0.0
+    if finding.unit == "ratio":
+        return max(finding.high / neutral, neutral / max(finding.low, 1e-9))
+    return max(finding.high - neutral, neutral - finding.low)
+
+
+def _size(reach: float, finding: Finding) -> str:
+    """Rounded up, since it is a bound."""
+    hundredths = math.ceil(round(100 * reach, 6))
+    if finding.unit in ("rate", "difference"):
+        return f"{hundredths} point{'s' * (hundredths != 1)}"
+    return f"{'a factor of ' * (finding.unit == 'ratio')}{hundredths / 100:.2f}"
