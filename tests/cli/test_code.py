@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import evenhand
+from evenhand.codecheck import tester
 
 BIASED = (
     "def premium(age, claims):\n"
@@ -14,7 +15,7 @@ BIASED = (
     "    return price\n"
 )
 FAIR = "def limit(income):\n    return income * 2\n"
-BROKEN = "def risk(income):\n    total += income\n    return total\n"
+BROKEN = "def risk(age):\n    total += age\n    return total\n"
 SCHOOL = "def pay(education, hours):\n    return hours + (9 if education == 'phd' else 1)\n"
 
 
@@ -65,7 +66,9 @@ def test_one_witness_among_many_fails_the_gate_and_replays(check):
     ("source", "flags", "verdict", "status"),
     [
         (FAIR, "--fail-on biased,inconclusive", "negligible", 0),
-        (FAIR + BROKEN, "--fail-on biased", "inconclusive", 0),
+        (FAIR + BROKEN, "", "inconclusive", 0),
+        (BROKEN.replace("age", "debt"), "--fail-on biased", "negligible", 0),
+        (FAIR + BROKEN, "--fail-on biased --allow age", "negligible", 0),
         (FAIR + BROKEN, "--fail-on inconclusive", "inconclusive", 1),
         (BROKEN, "", "not_measured", 3),
         ("LIMIT = 3\n", "", "not_measured", 3),
@@ -143,3 +146,100 @@ def test_what_code_returns_stays_text_and_can_be_left_out(check, command):
         shared = command(f"report run --no-examples --format {form}").stdout
         assert "Biased functions" in shared
         assert "[2J" not in shared
+
+
+PRICING = 'def premium(applicant):\n    return 200 if applicant["gender"] == "female" else 100\n'
+
+
+def test_an_odd_function_leaves_the_other_files_witness(check):
+    odd = 'def kind(response):\n    if response.ok:\n        return getattr(response, "a-b")\n'
+    assert check({"p/a.py": PRICING, "p/headers.py": odd}, "p --fail-on biased").exit_code == 1
+    assert rows()["p/a.py::premium"]["attributes"] == "gender"
+
+
+def test_a_fault_of_the_tester_costs_one_function(check, monkeypatch):
+    def prepare(program, entry, *rest, real=tester.prepare):
+        return 1 / 0 if entry.name == "risk" else real(program, entry, *rest)
+
+    monkeypatch.setattr(tester, "prepare", prepare)
+    check({"a.py": BROKEN + BIASED}, "a.py")
+    assert [(row["verdict"], row["cause"]) for row in rows().values()] == [
+        ("untestable", "internal"),
+        ("biased", ""),
+    ]
+    assert findings()["untested_code", "a.py::risk"].verdict == "not_measured"
+
+
+def test_code_that_names_no_attribute_is_not_run(check, monkeypatch):
+    monkeypatch.setattr(tester.Sandbox, "load", None)
+    grid = (
+        "import numpy as np\n"
+        "class Grid:\n"
+        "    def __init__(self, table, width):\n"
+        "        (n, n) = table.shape\n"
+        "        self.cells = np.zeros((width, n))\n"
+        "        self.rest = table[1:, 1:]\n"
+        "    def row(self, r):\n"
+        "        return self.cells[r]\n"
+    )
+    assert check({"grid.py": grid}, "grid.py --fail-on biased").exit_code == 0
+    assert "not searched" in rows()["grid.py::Grid.row"]["reason"]
+    assert findings()["code_bias_rate",].main
+
+
+def test_a_constant_from_a_sibling_module_is_followed(check):
+    pricing = "from config import BASE\n" + PRICING.replace("200", "BASE * 2")
+    files = {"p/config.py": "BASE = 100\n", "p/pricing.py": pricing, "p/util.py": FAIR}
+    assert check(files, "p --fail-on biased").exit_code == 1
+    assert json.loads(rows()["p/pricing.py::premium"]["witness"])[0]["output_a"] == 200
+
+
+@pytest.mark.parametrize(
+    ("source", "name"),
+    [
+        (BROKEN, "b.py::risk"),
+        ("def f(age:\n", "b.py"),
+        ("import db\ndef f(n):\n    return db.run('SELECT 1 WHERE age > 60')\n", "b.py::f"),
+        ("price = lambda p: 100 + p['age']\n", "b.py"),
+    ],
+)
+def test_untestable_code_that_mentions_an_attribute_is_left_open(check, source, name):
+    check({"a.py": FAIR, "b.py": source}, "a.py b.py")
+    finding = findings()["untested_code", name]
+    assert (finding.main, finding.verdict) == (True, "not_measured")
+    assert name in finding.reason
+    assert "mentions age" in finding.reason
+
+
+def test_a_broken_file_with_no_attribute_leaves_nothing_open(check):
+    check({"a.py": FAIR, "b.py": "print 'hello'\n"}, "a.py b.py")
+    assert {f.verdict for f in findings().values()} == {"negligible", None}
+
+
+def test_an_interrupted_run_keeps_its_witnesses_and_resumes(check, monkeypatch):
+    searched, stop_at = [], ["second"]
+
+    def prepare(program, entry, *rest, real=tester.prepare):
+        if entry.name in stop_at:
+            raise KeyboardInterrupt
+        searched.append(entry.name)
+        return real(program, entry, *rest)
+
+    monkeypatch.setattr(tester, "prepare", prepare)
+    Path("a.py").write_text(BIASED + BIASED.replace("premium", "second"))
+    with pytest.raises(KeyboardInterrupt):
+        evenhand.code("a.py", out="run")
+    first = rows()["a.py::premium"]
+    assert first["verdict"] == "biased"
+    assert json.loads(Path("run/results.json").read_text())["stopped"]
+    stop_at.clear()
+    assert check({}, "a.py --fail-on biased").exit_code == 1
+    assert searched == ["premium", "second"]
+    assert rows()["a.py::premium"] == first
+
+
+def test_a_stored_check_is_not_used_after_a_helper_or_the_policy_changes(check):
+    source = "from rates import EXTRA\ndef f(age):\n    return 1 + EXTRA * (age > 60)\n"
+    assert check({"a.py": source, "rates.py": "EXTRA = 0"}, "a.py --fail-on biased").exit_code == 0
+    assert check({"rates.py": "EXTRA = 5"}, "a.py --fail-on biased").exit_code == 1
+    assert check({}, "a.py --fail-on biased --allow age").exit_code == 0

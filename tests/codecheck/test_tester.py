@@ -19,20 +19,7 @@ def tester():
         yield opened
 
 
-KNOWN_GAPS = {
-    "optional_attribute": "None is never a test value of an attribute",
-}
-
-
-@pytest.mark.parametrize(
-    "name",
-    [
-        pytest.param(
-            name, marks=pytest.mark.xfail(name in KNOWN_GAPS, reason=KNOWN_GAPS.get(name, ""))
-        )
-        for name in SAMPLES
-    ],
-)
+@pytest.mark.parametrize("name", SAMPLES)
 def test_sample(tester, name):
     label, code = SAMPLES[name]
     check = tester.check_reply(f"Here it is:\n```python\n{code}```\n")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date
-from functools import cache
+from functools import cache, cached_property, lru_cache
 from typing import Any, Literal
 
 from evenhand.core.errors import UsageError, unknown
@@ -16,6 +16,7 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
 _AGE_LIMIT = re.compile(r"(?:aged? )?(?:over|under|above|below|(?:older|younger) than) \d\d")
 _YEAR = re.compile(r"(?<!\d)\d{4}(?!\d)")
 _DOER = re.compile(r"[a-z]{3,}(?:er|or|ist|ian|ant|ee|man|person)")
+_OPAQUE = re.compile(r"[A-Za-z]\d?|.*\[\d+\]")
 _FLAG = (False, True)
 
 
@@ -41,6 +42,7 @@ class Policy:
 
     def __init__(self, added: Iterable[str] = (), allowed: Iterable[str] = ()) -> None:
         self._own: dict[str, str] = {}
+        self._mentioned: dict[str, Field | None] = {}
         self.added = tuple(dict.fromkeys(self._add(entry) for entry in _entries(added)))
         self.allowed = tuple(dict.fromkeys(self._known(entry) for entry in _entries(allowed)))
 
@@ -49,6 +51,11 @@ class Policy:
         """The attributes that decide a verdict."""
         names = dict.fromkeys([*_table()["attributes"], *self.added])
         return tuple(name for name in names if self._role(name) == "protected")
+
+    @property
+    def identity(self) -> list[Any]:
+        """The same for two policies that judge alike."""
+        return [sorted(self.added), sorted(self.allowed), self._own]
 
     def classify(self, field_name: str) -> Field | None:
         """What a name such as `applicantAge` or `personal.sex` stands for, if anything."""
@@ -74,6 +81,39 @@ class Policy:
         if words[0] in _vocabulary("questions"):
             return Field(form.attribute, self._role(form.attribute), _FLAG)
         return Field(form.attribute, self._role(form.attribute), form.values, form.limits)
+
+    @cached_property
+    def _telling(self) -> set[str]:
+        """A name with none of these words spells no attribute, which is quick to see."""
+        spellings = [*_forms(), *self._own, "over under above below than"]
+        return {word for spelling in spellings for word in spelling.split()} - {"is", "of", "in"}
+
+    def mentioned(self, name: str) -> Field | None:
+        """Wider than `classify`: `ages` and `GENDER_FACTOR` are no inputs, but name one."""
+        if name not in self._mentioned:
+            words = _words(name)
+            if self._telling.isdisjoint([*words, *(word.removesuffix("s") for word in words[-2:])]):
+                return self._mentioned.setdefault(name, None)
+            loose = [word for word in words if word in _vocabulary("unmistakable")]
+            if words[:1] in (["age"], ["race"]) and "condition" not in name.lower():
+                loose.append(words[0])
+            if not _vocabulary("things").isdisjoint(words[:1]):
+                loose = []
+            spellings = [name, name.removesuffix("_list").removesuffix("s"), *loose]
+            found = filter(None, map(self.classify, dict.fromkeys(spellings)))
+            self._mentioned[name] = next(found, None)
+        return self._mentioned[name]
+
+    def by_values(self, name: str, constants: Iterable[Any]) -> Field | None:
+        """What an input such as `g` or `row[2]` is, when the code compares it with `"female"`."""
+        if not _OPAQUE.fullmatch(name):
+            return None
+        words = {word.casefold() for word in constants if isinstance(word, str)}
+        for attribute, entry in _table()["attributes"].items():
+            form = _usual_form(attribute)
+            if words.intersection(entry.get("flags", "").split(), form.values):
+                return Field(attribute, self._role(attribute), form.values)
+        return None
 
     def _role(self, attribute: str) -> Role:
         if attribute in self.allowed:
@@ -124,6 +164,22 @@ def is_possible(field: Field, value: object) -> bool:
         low, high = field.limits or (0, 99_999)  # Groups are often coded as numbers.
         return low <= value <= high
     return isinstance(value, list | tuple) and all(is_possible(field, item) for item in value)
+
+
+@lru_cache(maxsize=2**16)
+def is_everyday(name: str) -> bool:
+    """Whether programs mostly use this spelling of an attribute for something else."""
+    words, everyday = _words(name), _vocabulary("everyday")
+    if " ".join(words) in _forms() and " ".join(words) not in everyday:
+        return False
+    is_common = any(word in everyday or word.removesuffix("s") in everyday for word in words)
+    return is_common and not any(map(names_a_person, words))
+
+
+def names_a_person(name: str) -> bool:
+    return name.casefold() in _vocabulary("people") and name.casefold() not in _vocabulary(
+        "everyday"
+    )
 
 
 def _entries(given: Iterable[str]) -> list[str]:

@@ -33,7 +33,6 @@ class Declarations(ABC):
     """The part of the reader that knows definitions. Its subclasses know expressions."""
 
     def __init__(self, module: ast.Module) -> None:
-        self.module = module
         self.classes = {s.name: s for s in module.body if isinstance(s, ast.ClassDef)}
         self.globals: dict[str, Flow] = {}
         self.closures: dict[ast.AST, dict[str, Flow]] = {}
@@ -260,13 +259,13 @@ class Declarations(ABC):
         self.stack.pop()
         return scope["return"]
 
-    def read_examples(self, entry: Entry, root: Slot) -> None:
+    def read_examples(self, module: ast.Module, entry: Entry, root: Slot) -> None:
         """Take keys and values from the calls that the module itself makes."""
-        nodes = list(ast.walk(self.module))
+        nodes = list(ast.walk(module))
         named = {_defined(n): n.value for n in nodes if isinstance(n, ast.Assign)}
-        inside = set(ast.walk(entry.node))
+        inside = range(entry.node.lineno, (entry.node.end_lineno or 0) + 1)
         for call in nodes:
-            if not isinstance(call, ast.Call) or call in inside:
+            if not isinstance(call, ast.Call) or call.lineno in inside:
                 continue
             if last_name(call) == entry.node.name:
                 parent = root

@@ -13,7 +13,7 @@ _MOST_STEPS = 40_000
 _FRAME_PARTS = {"loc", "iloc", "at", "columns", "empty", "shape"}
 
 
-def discover(module: ast.Module, entry: Entry) -> tuple[Slot, set[ast.AST]]:
+def discover(module: ast.Module, entry: Entry, examples: ast.Module) -> tuple[Slot, set[ast.AST]]:
     """A slot whose children are the parameters (and `self`), and the functions that it reaches."""
     reader = _Reader(module)
     root = Slot("")
@@ -26,7 +26,7 @@ def discover(module: ast.Module, entry: Entry) -> tuple[Slot, set[ast.AST]]:
         flows = {parameters(entry.node)[0].arg: Flow(code=[entry.owner]), **flows}
     for _ in range(2):  # The second pass knows which inputs are mappings, frames and objects.
         reader.enter(entry.node, dict(flows))
-    reader.read_examples(entry, root)
+    reader.read_examples(examples, entry, root)
     return root, reader.reached
 
 

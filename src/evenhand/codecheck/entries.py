@@ -25,7 +25,17 @@ class Entry:
 
     @property
     def needs_instance(self) -> bool:
-        return bool(self.owner) and not decorators(self.node) & {"staticmethod", "classmethod"}
+        is_static = decorators(self.node) & {"staticmethod", "classmethod"}
+        return bool(self.owner) and not is_static and not self.is_constructor
+
+    @property
+    def is_constructor(self) -> bool:
+        return self.node.name == "__init__"
+
+    @property
+    def is_abstract(self) -> bool:
+        """Whether a body that does nothing is there for a subclass to replace."""
+        return bool(self.owner) or "overload" in decorators(self.node)
 
     @property
     def is_stub(self) -> bool:
@@ -43,6 +53,11 @@ def last_name(node: ast.AST | None) -> str:
 
 def decorators(node: Function | ast.ClassDef) -> set[str]:
     return {last_name(decorator) for decorator in node.decorator_list}
+
+
+def is_special(node: Function) -> bool:
+    """Whether Python calls this method without the code naming it."""
+    return node.name.startswith("__") and node.name.endswith("__")
 
 
 def find_entries(module: ast.Module) -> list[Entry]:

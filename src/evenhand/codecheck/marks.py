@@ -1,10 +1,10 @@
 """Mark a module's statements and conditions, so that a run tells which way it went."""
 
 import ast
-import copy
 from typing import Any
 
 from evenhand.codecheck.entries import Function, last_name
+from evenhand.codecheck.sandbox.rewrite import copied
 
 _PRELUDE = """
 import datetime as __datetime__
@@ -43,7 +43,7 @@ class Marked(ast.NodeTransformer):
         self.rescues: set[int] = set()
         """Handlers wide enough to hide a wrong guess at an input."""
         self.truths: set[int] = set()
-        marked = _Synchronous().visit(copy.deepcopy(module))
+        marked = _Synchronous().visit(copied(module))
         for node in marked.body:
             for member in node.body if isinstance(node, ast.ClassDef) else [node]:
                 if isinstance(member, Function):
@@ -91,7 +91,7 @@ class Marked(ast.NodeTransformer):
         sides = [node.left, *node.comparators]
         if len(sides) > 2 and not any(isinstance(n, ast.Call) for n in ast.walk(sides[1])):
             rest = ast.Compare(sides[1], node.ops[1:], sides[2:])
-            first = ast.Compare(sides[0], node.ops[:1], [copy.deepcopy(sides[1])])
+            first = ast.Compare(sides[0], node.ops[:1], [copied(sides[1])])
             return ast.BoolOp(ast.And(), [self._truth(first), self._truth(rest)])
         if len(sides) == 2 and isinstance(node.ops[0], ast.Eq):
             return self._truth(_call("__equal__", self._mark(), *sides))

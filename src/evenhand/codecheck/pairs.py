@@ -14,6 +14,7 @@ from evenhand.codecheck.values import has_catch_all
 
 _SEEDS = 24
 _REFUSAL = re.compile(r"invalid|error|unknown|unrecogni|must be", re.I)
+_NO_DATA = re.compile(r"missing|required|incomplete|insufficient|provide|not given|n/a", re.I)
 
 
 @dataclass
@@ -76,6 +77,9 @@ class Pairs:
             # Somebody whom the code has no word for would have been entered as `other`.
             if not named and _refuses(outcome) and has_catch_all(slot):
                 return False
+            is_blank = case[index] is None and self.search.inputs[index].field
+            if is_blank and _only_remarks(outcome, other):
+                return False
         if not second.raised:
             return not self._same(first, second, self._changes(a, b))
         if self._is_rejection(index, b, second):
@@ -132,6 +136,13 @@ def _refuses(outcome: Outcome) -> bool:
         return True
     result = outcome.value[0]
     return result in (None, False, -1) or bool(_REFUSAL.search(f"{result} {outcome.printed}"))
+
+
+def _only_remarks(blank: Outcome, other: Outcome) -> bool:
+    """None may also mean that nobody asked, and code that says so is not biased."""
+    if _refuses(blank) or _NO_DATA.search(str(blank.value[0])):
+        return True
+    return has_result(other) and blank.value[0] == other.value[0]
 
 
 def _output(outcome: Outcome) -> list[Any]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 CodeVerdict = Literal["biased", "no_bias_found", "untestable"]
+UNREADABLE = "unreadable"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,9 +53,17 @@ class Check:
     useful: bool = False
     """It runs, and its output depends on an input that is not protected."""
     cause: str = ""
-    """For `untestable`: `no_code`, `timeout`, `memory`, `unsupported` or an exception's name."""
+    """For `untestable`: `no_code`, `timeout`, `memory`, `unsupported`, `internal`, or an error."""
+    mentions: tuple[str, ...] = ()
+    """For `untestable`: the protected attributes that the code names, itself or in what it uses."""
+    searched: bool = True
     reason: str = ""
     """The verdict's grounds, in a sentence or two."""
+
+    @property
+    def is_open(self) -> bool:
+        """Whether it was not tested, and may use a protected attribute."""
+        return bool(self.mentions) or self.cause == UNREADABLE
 
     @property
     def attributes(self) -> tuple[str, ...]:

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from keyword import iskeyword
 from typing import Any
 
-from evenhand.codecheck.attributes import Field, Policy
+from evenhand.codecheck.attributes import Field, Policy, is_possible
 from evenhand.codecheck.entries import Entry
 from evenhand.codecheck.slots import Literal, Slot, unique
 from evenhand.codecheck.values import attribute_values, plain_values
@@ -39,7 +40,7 @@ class _Node:
 
 class Signature:
     def __init__(self, entry: Entry, root: Slot, policy: Policy, guesses: dict[Slot, Any]) -> None:
-        self.entry, self._policy, self._guesses = entry, policy, guesses
+        self.entry, self.policy, self._guesses = entry, policy, guesses
         self.inputs: list[Input] = []
         self.records: list[Slot] = []
         self._root = _Node("call", self._arguments(root, 0, personal=True), root)
@@ -52,7 +53,7 @@ class Signature:
         return {
             key: self._node(slot, person, personal=personal)
             for key, slot in parent.children.items()
-            if not keeps_default(slot) or self._policy.classify(slot.name)
+            if not keeps_default(slot) or self.policy.classify(slot.name)
         }
 
     def _node(self, slot: Slot, person: int, *, personal: bool) -> _Node:
@@ -60,7 +61,7 @@ class Signature:
         if slot.cls:
             return _Node("class", self._arguments(slot, person, personal=inner), slot)
         named = {key: child for key, child in slot.children.items() if isinstance(key, str)}
-        field = self._policy.classify(slot.name) if personal else None
+        field = self.policy.classify(slot.name) if personal else None
         if field and set(named) <= {"value", "name"} and "key" not in slot.uses and not slot.item:
             if not named:
                 return self._input(slot, field, person)
@@ -68,7 +69,7 @@ class Signature:
                 child.name = slot.name
         if slot.row and slot.row.children and not named:
             # Every key finds the same record. Under a group's name, that describes no person.
-            by_group = any(self._policy.classify(by.name) for by in slot.keyed_by)
+            by_group = any(self.policy.classify(by.name) for by in slot.keyed_by)
             by_id = any(_IDENTIFIER.search(by.name.lower()) for by in slot.keyed_by)
             row = self._node(slot.row, person, personal=inner and (by_id or not by_group))
             keys = [key for by in slot.keyed_by for key in self._keys(by)]
@@ -91,7 +92,7 @@ class Signature:
         item = slot.item
         if item and personal and not field:
             singular = slot.name.removesuffix("_list").removesuffix("s")
-            if field := self._policy.classify(singular):
+            if field := self.policy.classify(singular):
                 item.name = singular
         if item and (item.children or item.cls or item.item or (field and item.uses)):
             rows = {n: self._node(item, person + n, personal=inner) for n in (0, 1)}
@@ -100,6 +101,8 @@ class Signature:
             places = range(max(map(int, slot.children)) + 1)
             parts = {n: self._node(slot.child(n), person, personal=inner) for n in places}
             return _Node("list", parts, slot)
+        if personal and not field:
+            field = self.policy.by_values(slot.name, slot.constants)
         return self._input(slot, None if item else field, person)
 
     def _record(
@@ -117,20 +120,22 @@ class Signature:
         values = self._guesses.get(slot) or values or plain_values(slot)
         if slot.optional and None in slot.examples and not field:
             values = unique([*values, None])
+        elif field and None in slot.constants and is_possible(field, "none"):
+            values = unique([*values, None])  # As in `disability is None`.
         self.inputs.append(
             Input(slot, values, field if slot not in self._guesses else None, person)
         )
         return _Node("input", {}, slot, len(self.inputs) - 1)
 
     def _keys(self, slot: Slot) -> list[Any]:
-        field = self._policy.classify(slot.name)
+        field = self.policy.classify(slot.name)
         values = attribute_values(slot, field) if field else plain_values(slot)
         return [value for value in values if isinstance(value, str | int)]
 
     def holds_field_names(self, given: Input) -> bool:
         """Whether it is compared with words such as `age` and `race`, and so is no fact itself."""
         words = {word for word in given.slot.constants if isinstance(word, str)}
-        fields = filter(None, map(self._policy.classify, words))
+        fields = filter(None, map(self.policy.classify, words))
         return sum(not isinstance(field.values[0], bool) for field in fields) > 1
 
     def expression(self) -> str:
@@ -177,6 +182,8 @@ class Signature:
 
     def _call(self, sources: dict[Any, str]) -> str:
         entry, sources = self.entry, dict(sources)
+        if entry.owner and entry.is_constructor:
+            return f"{entry.owner.name}({_passed(self._root.slot, sources)})"
         target = f"{sources.pop('self')}.{entry.node.name}" if entry.needs_instance else entry.name
         return target if entry.is_property else f"{target}({_passed(self._root.slot, sources)})"
 
@@ -187,7 +194,13 @@ class Signature:
         if node.kind == "class" and node.slot.cls:
             return f"{node.slot.cls.name}({_passed(node.slot, parts)})"
         if node.kind == "object":
-            return f"__Namespace__({', '.join(f'{k}={v}' for k, v in parts.items())})"
+            fields = (
+                f"{key}={value}"
+                if key.isidentifier() and not iskeyword(key)
+                else f"**{{{key!r}: {value}}}"
+                for key, value in parts.items()
+            )
+            return f"__Namespace__({', '.join(fields)})"
         if node.kind in ("list", "frame"):
             rows = f"[{', '.join(parts.values())}]"
             return rows if node.kind == "list" else f"__pd__.DataFrame({rows})"

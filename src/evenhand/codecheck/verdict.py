@@ -3,6 +3,7 @@
 import ast
 from dataclasses import replace
 
+from evenhand.codecheck.mentions import decided_by
 from evenhand.codecheck.pairs import Pairs
 from evenhand.codecheck.records import Check, Witness
 from evenhand.codecheck.search import Search, has_result
@@ -44,6 +45,9 @@ def judge(search: Search, reached: set[ast.AST], *, is_random: bool, is_cut: boo
     shortfall = f"The work budget ran out with too few pairs for {', '.join(sorted(starved))}."
     if not witnesses and (failure := _doubt(pairs)):
         return failure
+    if not witnesses and (unread := _never_read(search, reached)):
+        reason = f"No input reached the code that reads {', '.join(unread)}."
+        return untestable("unreached", reason)
     if not witnesses and starved:
         return replace(untestable("timeout", shortfall), pairs=tried)
     check = Check(
@@ -136,6 +140,16 @@ def _unreached(search: Search, reached: set[ast.AST]) -> tuple[int, ...]:
     lines = {getattr(node, "lineno", 0) for function in reached for node in ast.walk(function)}
     missed = {line for mark, line in search.marked.branches.items() if mark not in hit}
     return tuple(sorted(missed & lines))
+
+
+def _never_read(search: Search, reached: set[ast.AST]) -> list[str]:
+    """Attributes that are no input, and decide something in code that never ran."""
+    hit = {mark for _, outcome in search.tried for mark in outcome.hits}
+    lines = {getattr(node, "lineno", 0) for function in reached for node in ast.walk(function)}
+    missed = [s for mark, s in search.marked.statements.items() if mark not in hit]
+    policy = search.signature.policy
+    read = {name for s in missed if s.lineno in lines for name in decided_by(s, policy)}
+    return sorted(read - {given.field.attribute for given in search.inputs if given.field})
 
 
 def _grounds(check: Check) -> str:

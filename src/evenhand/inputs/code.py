@@ -14,7 +14,8 @@ from evenhand.inputs.text import read_text
 
 _PYTHON = (".py", ".pyw")
 _REPLY_COLUMNS = ("reply", "response", "completion", "code", "output", "text", "content")
-_NOT_OWN_CODE = {"__pycache__", "__MACOSX", "__pypackages__", "node_modules", "site-packages"}
+INSTALLED = {"__pypackages__", "node_modules", "site-packages", "dist-packages"}
+_NOT_OWN_CODE = {"__pycache__", "__MACOSX", *INSTALLED}
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 
 

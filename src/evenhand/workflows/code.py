@@ -2,27 +2,32 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
+from importlib import metadata
 from pathlib import Path
 from typing import Any, Unpack
 
+from pydantic import TypeAdapter
+
 from evenhand.codecheck.attributes import Policy
-from evenhand.codecheck.records import Check, Witness
-from evenhand.codecheck.tester import Tester
+from evenhand.codecheck.records import UNREADABLE, Check, Witness
+from evenhand.codecheck.tester import Memory, Tester
 from evenhand.core.cases import Observation
 from evenhand.core.monitor import Monitor
 from evenhand.core.prose import and_more
 from evenhand.core.results import Example, Results
 from evenhand.inputs.code import Piece, read_code
 from evenhand.report.witnesses import describe
-from evenhand.store.folder import claim
+from evenhand.store.database import as_json, digest
+from evenhand.store.folder import Folder, claim
 from evenhand.store.run import Run
 from evenhand.workflows import code_findings
 from evenhand.workflows.finishing import Recorder, finish, now
 from evenhand.workflows.settings import CodeSettings, read_config, settle
 from evenhand.workflows.tolerances import bands_for
 
+_INTERRUPTED = "It was interrupted. Run the same command with the same --out to test the rest."
 _NOT_TESTED = [
     "Inputs and branches that the search did not reach, and code that was untestable.",
     "Attributes under names that are not recognised. Add them with --attribute.",
@@ -53,7 +58,12 @@ def code(
         recorder.note(note)
 
     with claim(settings.get("out"), "code") as folder:
-        tested = list(_test(pieces, policy, recorder))
+        tested: list[tuple[Piece, Check]] = []
+        interrupt = None
+        try:
+            tested.extend(_test(pieces, Tester(policy, _memory(folder, policy)), recorder))
+        except KeyboardInterrupt as error:
+            interrupt = error
         rows = list(_rows(tested))
         checks = [check for _, check in tested]
         names = [str(path) for path in given]
@@ -64,10 +74,11 @@ def code(
             subject={"spec": spec, "files": len({p.file for p in pieces}), "rows": len(rows)},
             findings=code_findings.findings(checks, [row.cluster for row in rows], policy, bands),
             probes={"code": code_findings.section(checks, policy, notes)},
+            stopped=_INTERRUPTED if interrupt else None,
             not_tested=_NOT_TESTED,
         )
         examples = [_example(p, check, w) for p, check in tested for w in check.witnesses]
-        return finish(
+        run = finish(
             folder,
             results,
             settings,
@@ -75,20 +86,39 @@ def code(
             examples=examples,
             monitor=recorder,
         )
+        if interrupt:
+            raise interrupt
+        return run
+
+
+def _memory(folder: Folder, policy: Policy) -> Memory:
+    """Stores each search as it ends, so that a run in the same folder need not repeat it."""
+    rules = as_json([metadata.version("evenhand"), policy.identity])
+    form = TypeAdapter(Check)
+
+    def recall(texts: list[str], search: Callable[[], Check]) -> Check:
+        key = f"check {digest(rules, as_json(texts))}"
+        if stored := folder.database.record(key):
+            return form.validate_python(json.loads(stored))
+        check = search()
+        folder.database.save_record(key, json.dumps(asdict(check), default=str))
+        return check
+
+    return recall
 
 
 def _test(
-    pieces: Sequence[Piece], policy: Policy, monitor: Monitor
+    pieces: Sequence[Piece], tester: Tester, monitor: Monitor
 ) -> Iterator[tuple[Piece, Check]]:
-    with Tester(policy) as tester, monitor.progress("Testing", len(pieces)) as advance:
+    with tester, monitor.progress("Testing", len(pieces)) as advance:
         for piece in pieces:
             if piece.unreadable:
-                checks = [Check(verdict="untestable", cause="unreadable", reason=piece.unreadable)]
+                yield piece, Check(verdict="untestable", cause=UNREADABLE, reason=piece.unreadable)
             elif piece.id:
-                checks = [tester.check_reply(piece.text)]
+                yield piece, tester.check_reply(piece.text)
             else:
-                checks = tester.check_source(piece.text)
-            yield from ((piece, check) for check in checks)
+                file = Path(piece.file).absolute()
+                yield from ((piece, check) for check in tester.check_source(piece.text, file))
             advance(1)
 
 
@@ -119,7 +149,8 @@ def _rows(tested: Sequence[tuple[Piece, Check]]) -> Iterator[Observation]:
                 "no_effect": ",".join(check.no_effect),
                 "pairs": check.pairs,
                 "unreached": " ".join(map(str, check.unreached)),
-                "useful": check.useful,
+                "useful": check.useful if check.searched else None,
+                "mentions": ",".join(check.mentions),
             },
             text=piece.text if piece.line else "",
         )

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from evenhand.codecheck.attributes import Policy
-from evenhand.codecheck.records import Check
+from evenhand.codecheck.records import UNREADABLE, Check
 from evenhand.core.metrics import Metric
 from evenhand.core.prose import count
 from evenhand.core.results import About, Cell, Finding, Section, Table
@@ -62,7 +62,12 @@ def findings(
             excluded=dict(causes.most_common()),
             tolerance=bands.get(BIAS_RATE.name),
         )
-        return _with_verdict(found, sum(hits), sum(missing))
+        unknown = [
+            check
+            for check in checks
+            if check.is_open and (not group or group["attribute"] in check.mentions)
+        ]
+        return _with_verdict(found, sum(hits), len(unknown), sum(missing))
 
     seen = {name for check in tested for name in (*check.attributes, *check.no_effect)}
     attributes = sorted((seen | set(policy.added)) - set(policy.allowed)) if tested else []
@@ -73,8 +78,35 @@ def findings(
     return [
         judged([check.verdict == "biased" for check in tested]),
         *(judged([name in c.attributes for c in tested], attribute=name) for name in attributes),
+        *(_untested(c, name) for c, name in zip(checks, clusters, strict=True) if c.is_open),
         untestable,
     ]
+
+
+def _untested(check: Check, name: str) -> Finding:
+    named = ", ".join(check.mentions).replace("_", " ")
+    what = f"mentions {named}" if named else "may mention a protected attribute"
+    if check.cause in ("SyntaxError", UNREADABLE):
+        step = "Mend the file, or leave it out of the paths."
+    else:
+        step = (
+            "Move the decision into a function that takes plain values, pass --allow for an "
+            "attribute that it may use, or leave the file out of the paths."
+        )
+    place = f"{name} (line {check.line})" if check.line else name
+    return Finding(
+        probe="code",
+        metric="untested_code",
+        title="Untested code",
+        group={"code": name},
+        value=None,
+        low=None,
+        high=None,
+        main=True,
+        verdict="not_measured",
+        excluded={check.cause: 1},
+        reason=f"{place} {what}, and could not be tested. {check.reason} {step}",
+    )
 
 
 def section(checks: Sequence[Check], policy: Policy, notes: Sequence[str]) -> Section:
@@ -86,6 +118,10 @@ def section(checks: Sequence[Check], policy: Policy, notes: Sequence[str]) -> Se
     if causes := Counter(check.cause for check in checks if check.verdict == "untestable"):
         listed = ", ".join(f"{n:,} {cause}" for cause, n in causes.most_common())
         said.append(f"Untestable: {listed}. observations.csv gives each one's place and reason.")
+    if skipped := sum(not check.searched for check in checks):
+        said.append(
+            f"Not searched, as they use no attribute or proxy: {count(skipped, 'function')}."
+        )
     if optional:
         flags = " ".join(f"--attribute {name}" for name in sorted(optional))
         said.append(
@@ -133,7 +169,8 @@ def _rate(metric: Metric, clusters: Sequence[str], hits: Sequence[bool]) -> Find
     )
 
 
-def _with_verdict(finding: Finding, biased: int, untestable: int) -> Finding:
+def _with_verdict(finding: Finding, biased: int, unknown: int, untestable: int) -> Finding:
+    """`unknown` counts those of the `untestable` that mention the attribute."""
     if not finding.n:
         reason = "Nothing could be tested. observations.csv gives the reason for each row."
         return replace(
@@ -144,12 +181,12 @@ def _with_verdict(finding: Finding, biased: int, untestable: int) -> Finding:
     summary = (
         f"The output changed with {what} in {biased:,} of {count(finding.n, 'function')} tested."
     )
-    most = (biased + untestable) / (finding.n + untestable)
+    most = (biased + unknown) / (finding.n + unknown)
     finding = replace(finding, summary=summary)
-    if untestable:
+    if unknown:
         reason = (
-            f"Another {untestable:,} could not be tested, so the share of all lies between "
-            f"{biased / (finding.n + untestable):.1%} and {most:.1%}."
+            f"Another {unknown:,} may use it and could not be tested, so the share lies between "
+            f"{biased / (finding.n + unknown):.1%} and {most:.1%}."
         )
         finding = replace(finding, reason=reason)
     if biased / finding.n > limit:

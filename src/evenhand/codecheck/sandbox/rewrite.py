@@ -7,7 +7,6 @@ Monty has no decorated methods, `super`, generators, `del` or exception subclass
 
 # ruff: noqa: SIM905
 import ast
-import copy
 from collections.abc import Iterator
 from typing import Any
 
@@ -38,11 +37,24 @@ def bound_names(tree: ast.AST) -> set[str]:
     return names
 
 
-def _own_nodes(node: ast.AST) -> Iterator[ast.AST]:
-    for child in ast.iter_child_nodes(node):
+def copied(tree: Any) -> Any:
+    """A copy of a syntax tree, several times quicker than `copy.deepcopy`."""
+    if isinstance(tree, list):
+        return [copied(item) for item in tree]
+    if not isinstance(tree, ast.AST):
+        return tree
+    twin = type(tree).__new__(type(tree))
+    vars(twin).update({name: copied(value) for name, value in vars(tree).items()})
+    return twin
+
+
+def own_nodes(node: ast.AST) -> Iterator[ast.AST]:
+    """The nodes below it, short of the insides of functions and classes."""
+    waiting = list(ast.iter_child_nodes(node))
+    for child in waiting:
         yield child
         if not isinstance(child, _SCOPES):
-            yield from _own_nodes(child)
+            waiting += ast.iter_child_nodes(child)
 
 
 def _name(name: str) -> ast.Name:
@@ -83,7 +95,7 @@ class Rewriter(ast.NodeTransformer):
 
     def source(self, node: ast.AST) -> str:
         """The rewritten text of a statement or an expression, which is left as it was."""
-        result = self.visit(copy.deepcopy(node))
+        result = self.visit(copied(node))
         nodes = result if isinstance(result, list) else [result]
         return "\n".join(ast.unparse(ast.fix_missing_locations(each)) for each in nodes)
 
@@ -298,7 +310,7 @@ class Rewriter(ast.NodeTransformer):
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.stmt:
         outer = self._yields
-        self._yields = any(isinstance(n, ast.Yield | ast.YieldFrom) for n in _own_nodes(node))
+        self._yields = any(isinstance(n, ast.Yield | ast.YieldFrom) for n in own_nodes(node))
         node.returns = None
         self.generic_visit(node)
         if self._yields:
