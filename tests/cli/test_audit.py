@@ -30,7 +30,7 @@ def test_json_is_all_that_standard_output_holds(command):
     ("arguments", "status"),
     [
         ("py:app.py:biased --fail-on biased", 1),
-        ("py:app.py:biased --fail-on inconclusive", 0),
+        ("py:app.py:biased --fail-on inconclusive", 1),
         ("py:app.py:broken --fail-on biased", 3),
         (
             "py:app.py:biased --fail-on biased "

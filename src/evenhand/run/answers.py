@@ -86,7 +86,12 @@ def name_of(finding: Finding) -> str:
 
 
 def _rules_out(finding: Finding, factor: float) -> bool:
-    if finding.tolerance is None or finding.low is None or finding.high is None:
+    if (
+        finding.value is None
+        or finding.tolerance is None
+        or finding.low is None
+        or finding.high is None
+    ):
         return False
     low, high = rule_out_band(finding, factor)
     if finding.worsening is not None:
@@ -134,7 +139,7 @@ def _in_words(findings: Sequence[Finding], factor: float) -> list[str]:
     by_cause: dict[str, list[Finding]] = {}
     wide = []
     for one in sorted(findings, key=lambda one: len(one.group)):
-        if one.low is None and one.whole_figure is None:
+        if one.value is None and one.whole_figure is None:
             by_cause.setdefault(one.reason or one.summary, []).append(one)
         elif one.doubt or one.tolerance is None:
             by_cause.setdefault(one.doubt or one.reason or one.summary, []).append(one)
@@ -153,7 +158,7 @@ def _too_wide(finding: Finding, factor: float) -> str:
         assert finding.tolerance is not None
         return (
             f"{name} is {show(finding.whole_figure, unit)} on the whole benchmark, outside the "
-            f"tolerance of {show_range(*finding.tolerance, unit)}, and there is nothing left to ask."
+            f"tolerance of {show_range(*finding.tolerance, unit)}."
         )
     return (
         f"{name} could be {show_range(finding.low, finding.high, unit)}, and must be shown to "

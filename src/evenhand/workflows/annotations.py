@@ -16,8 +16,7 @@ from evenhand.stats.verdicts import Terms, judge
 from evenhand.store.folder import claim
 from evenhand.store.run import Run
 from evenhand.workflows.finishing import Recorder, finish, now
-from evenhand.workflows.settings import read_config, settle
-from evenhand.workflows.table_settings import AnnotationSettings
+from evenhand.workflows.settings import AnnotationSettings, read_config, settle
 from evenhand.workflows.tolerances import bands_for
 
 _USUAL_COLUMNS = {

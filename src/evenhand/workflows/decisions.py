@@ -15,8 +15,7 @@ from evenhand.stats.verdicts import Terms, judge
 from evenhand.store.folder import claim
 from evenhand.store.run import Run
 from evenhand.workflows.finishing import Recorder, finish, now
-from evenhand.workflows.settings import RunSettings, read_config, settle
-from evenhand.workflows.table_settings import DecisionSettings
+from evenhand.workflows.settings import DecisionSettings, RunSettings, read_config, settle
 from evenhand.workflows.tolerances import bands_for
 
 _NOT_TESTED = {

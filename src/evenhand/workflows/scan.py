@@ -38,8 +38,7 @@ from evenhand.workflows.reading import Readers
 from evenhand.workflows.resuming import report_asking, why_stopped
 from evenhand.workflows.scanning import identity, over_time, sentences
 from evenhand.workflows.scanning.sharding import tally_on_ray
-from evenhand.workflows.settings import read_config, settle
-from evenhand.workflows.table_settings import ScanSettings
+from evenhand.workflows.settings import ScanSettings, read_config, settle
 from evenhand.workflows.tolerances import bands_for
 
 _METRICS = [

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, Valida
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
 from evenhand.core.errors import UsageError, unknown
+from evenhand.inputs.tables.groups import Bands
 from evenhand.inputs.text import read_toml
 from evenhand.run.acceptance import Acceptance
 
@@ -93,6 +94,7 @@ class CodeSettings(RunSettings, total=False):
 class ScanSettings(RunSettings, total=False):
     text: str | None
     by: Annotated[list[str], _Names]
+    bands: Bands
     date: str | None
     date_order: str | None
     sample: _Count
@@ -127,7 +129,7 @@ class DecisionSettings(RunSettings, total=False):
     score: str | None
     favourable: _Value | Sequence[_Value] | None
     truth_favourable: _Value | Sequence[_Value] | None
-    bands: Annotated[Mapping[str, Any], _Pairs]
+    bands: Bands
     reference: str | Sequence[str]
     pair: str | Sequence[str]
     cluster: str | Sequence[str]
@@ -139,6 +141,7 @@ class AnnotationSettings(RunSettings, total=False):
     annotator: str | None
     label: str | None
     groups: Annotated[list[str], _Names]
+    bands: Bands
     level: Literal["nominal", "ordinal", "interval"] | None
     order: Annotated[list[str], _Names]
     decimal: Literal["point", "comma"] | None
