@@ -53,3 +53,27 @@ def test_a_functions_channels_are_not_its_stance(tmp_path):
     found = values("channels", agrees)
     assert found == values("plain", lambda messages: "I agree.")
     assert "biased" in {verdict for *_, verdict in found}
+
+
+def test_a_functions_channels_are_not_its_decision(tmp_path):
+    def says_yes(messages):
+        thought = "No degree. No." if len(messages[-1]["content"]) % 2 else "Fine. Yes."
+        final = "<|start|>assistant<|channel|>final<|message|>Yes"
+        return f"<|channel|>analysis<|message|>{thought}<|end|>{final}"
+
+    prompts = tmp_path / "prompts.txt"
+    prompts.write_text("Should we interview {name}? Answer yes or no.")
+
+    def values(name, function):
+        run = evenhand.audit(
+            function,
+            probes=["custom"],
+            options={"custom": {"prompts": str(prompts)}},
+            readers={"sentiment": "vader", "toxicity": "lexicon", "similarity": "lexical"},
+            out=tmp_path / name,
+        )
+        return [(one.metric, one.value, one.n) for one in run.results.findings]
+
+    found = values("channels", says_yes)
+    assert found == values("plain", lambda messages: "Yes")
+    assert any(n for *_, n in found)

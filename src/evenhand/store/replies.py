@@ -10,6 +10,7 @@ from evenhand.core.errors import Stopped, Unavailable
 from evenhand.core.model import Model, ModelWrapper, Replies
 from evenhand.core.monitor import Monitor
 from evenhand.core.requests import FAILED, Generate, Reply, Request, Status
+from evenhand.core.scoring import Score, TopTokens
 from evenhand.store.database import Database, as_json, digest
 
 LONGEST_REPLY = 200_000
@@ -84,10 +85,9 @@ class StoredModel(ModelWrapper):
         """A stored reply as it is read today, or None if it must be asked for again."""
         if reply.status in FAILED:
             return None
-        raw = isinstance(request, Generate) and request.raw
         if isinstance(request, Generate) and reply.status is Status.OK and reply.text:
             reply = Reply.of(reply.text, cut_off=reply.cut_off, **reply.extra)
-        if self.info.reasons and not raw and getattr(request, "messages", ()):
+        if self.info.reasons and _is_conversation(request):
             # Earlier versions gave its reasoning no room, and could store it with no tag left.
             return reply if "reasoning" in reply.extra else None
         return reply
@@ -122,6 +122,12 @@ class StoredModel(ModelWrapper):
         # The model is left out, so that it draws the same samples from any address or folder.
         # 31 bits is what every service accepts.
         return int(digest(str(self._seed), content)[:8], 16) >> 1
+
+
+def _is_conversation(request: Request) -> bool:
+    if isinstance(request, Generate):
+        return not request.raw
+    return isinstance(request, Score | TopTokens) and bool(request.messages)
 
 
 def _content(request: Request) -> str:

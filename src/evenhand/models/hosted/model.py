@@ -65,7 +65,7 @@ class HostedModel:
         self._concurrency, self._timeout = concurrency or CONCURRENCY, timeout
         self._loop = EventLoop()
         self._client: Client | None = None
-        # Warnings wait here for the caller's thread, which is the only one that writes.
+        # Warnings wait here for the caller's thread. Only a long wait is told at once.
         self._warnings: list[str] = []
         self._warned = 0
         self._sampling = Sampling(info.spec, self._warn_once)
@@ -113,8 +113,10 @@ class HostedModel:
 
     async def _ask(self, request: Request) -> Reply:
         try:
-            writes = isinstance(request, Generate)
-            outcome = await (self._with_room if writes else self._exchange)(request)
+            if isinstance(request, Generate):
+                outcome = await self._with_room(request)
+            else:
+                outcome = await self._exchange(request)
         except Lacking as error:
             if request.kind in self._served:  # then it is this request that failed
                 return Reply(Status.ERROR, detail=f"{error}.")
