@@ -68,6 +68,11 @@ def test_a_stopped_run_and_its_gate_show_with_no_finding_to_blame():
     assert outcomes(results) == {"run": "error", "gate": "failure"}
 
 
+def test_an_undecided_gate_is_an_error():
+    gate = Gate(fail_on=["biased"], passed=False, undecided=True, summary="")
+    assert outcomes(runs.run_of(gate=gate))["gate"] == "error"
+
+
 def test_later_runs_have_names_of_their_own():
     assert {"agreement in new", "agreement in newer"} <= set(outcomes(runs.three_runs()))
 

@@ -19,7 +19,9 @@ import importlib, json, pathlib
 import logic
 HERE = pathlib.Path(__file__).parent
 SETTINGS = json.loads((HERE / "settings.json").read_text())
+LOG = open(HERE / "calls.txt", "a", buffering=1)
 def reply(messages, seed):
+    print(seed, file=LOG)
     from pack import outer
     importlib.import_module("plug" + "in")
     seen = HERE / "seen.txt"

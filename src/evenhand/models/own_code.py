@@ -4,7 +4,7 @@ import ast
 import dis
 import functools
 import inspect
-import site
+import re
 import sys
 import sysconfig
 from collections.abc import Iterable, Iterator, Sequence
@@ -20,6 +20,7 @@ _SETTINGS = (
     *(".txt", ".md", ".prompt", ".j2", ".jinja", ".jinja2"),
     *(".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".env"),
 )
+_WRITING = re.compile(r"open\(.*'[awx][bt+]*'|FileHandler\(|basicConfig\(|\.write_text\(")
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
@@ -31,8 +32,8 @@ def is_own(path: Path) -> bool:
 
 @functools.cache
 def _libraries() -> list[Path]:
-    folders = [sysconfig.get_path("stdlib"), site.getusersitepackages(), Path(__file__).parents[1]]
-    return [Path(folder).resolve() for folder in folders]
+    folders = [Path(sysconfig.get_path("stdlib")), Path(__file__).parents[1]]
+    return [folder.resolve() for folder in folders]
 
 
 def file_of(module: Any) -> Path | None:
@@ -189,6 +190,8 @@ def _module_files(parts: Sequence[str], search: Sequence[str]) -> Iterator[Path]
 
 def _named(statement: ast.stmt, folder: Path) -> Iterator[Path]:
     """A path may be written in pieces, as in `HERE / "prompts" / "system.txt"`."""
+    if _WRITING.search(ast.unparse(statement)):
+        return
     constants = (node.value for node in ast.walk(statement) if isinstance(node, ast.Constant))
     texts = {
         text

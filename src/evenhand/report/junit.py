@@ -37,7 +37,8 @@ def _run_cases(results: Results) -> Iterator[Element]:
     else:
         yield _case("evenhand", "run", None, wording.headline(results) or "The run finished.")
     if gate := results.gate:
-        outcome: _Outcome | None = None if gate.passed else "failure"
+        unmet: _Outcome = "error" if gate.undecided else "failure"
+        outcome = None if gate.passed else unmet
         yield _case("evenhand", "gate", outcome, wording.gate_line(gate))
 
 

@@ -42,6 +42,8 @@ def render_sarif(results: Results, functions: Sequence[Observation], home: str) 
     notices = [("warning", warning) for warning in results.warnings]
     if not results.complete:
         notices.append(("error", f"This run is incomplete. {wording.why_incomplete(results)}"))
+    if results.gate and not results.gate.passed:
+        notices.append(("error", wording.gate_line(results.gate)))
     if len(alerts) > _MOST_RESULTS:
         notices.append(("warning", f"{len(alerts) - _MOST_RESULTS:,} more results are left out."))
     driver = {"name": "evenhand", "rules": list({rule["id"]: rule for rule, _ in alerts}.values())}
