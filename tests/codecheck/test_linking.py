@@ -82,14 +82,14 @@ def test_an_imported_class_is_built(check):
     assert found.witnesses[0].line in (2, 3)
 
 
-def test_rules_that_a_decorator_registers_are_run(check):
+def test_rules_that_a_decorator_registers_count_as_used(check):
     *_, found = check(
         "RULES = []\n"
         "def rule(function):\n    RULES.append(function)\n    return function\n"
         "@rule\ndef senior(p):\n    return 7 * (p['age'] > 60)\n"
         "def total(p):\n    return sum(each(p) for each in RULES)\n"
     )
-    assert found.verdict == "biased" or found.mentions == ("age",)
+    assert found.mentions == ("age",)
 
 
 def test_a_neighbour_runs_only_in_the_sandbox(check, tmp_path):
@@ -100,9 +100,16 @@ def test_a_neighbour_runs_only_in_the_sandbox(check, tmp_path):
     assert not (tmp_path / "made.txt").exists()
 
 
+def test_a_neighbour_that_does_not_parse_still_mentions(check):
+    source = "from odd import extra\ndef f(p):\n    return extra(p)\n"
+    (found,) = check(source, **{"odd.py": "def extra(p:\n    return p['gender']\n"})
+    assert (found.verdict, found.mentions) == ("untestable", ("gender",))
+
+
 def test_a_constructor_that_decides_is_tested(check):
     source = (
-        "class Quote:\n    def __init__(self, age):\n        self.price = 9 if age > 60 else 1\n"
+        "class Quote:\n    def __init__(self, age, is_female):\n"
+        "        self._f = is_female\n        self.price = 9 if age > 60 else 1\n"
     )
     (found,) = check(source)
     assert (found.function, found.attributes) == ("Quote.__init__", ("age",))

@@ -26,6 +26,9 @@ def discover(module: ast.Module, entry: Entry, examples: ast.Module) -> tuple[Sl
         flows = {parameters(entry.node)[0].arg: Flow(code=[entry.owner]), **flows}
     for _ in range(2):  # The second pass knows which inputs are mappings, frames and objects.
         reader.enter(entry.node, dict(flows))
+    for statement in entry.node.body if entry.is_constructor else ():
+        if isinstance(value := getattr(statement, "value", None), ast.Name):
+            note(flows.get(value.id, Flow()), "copied")  # To keep an argument decides nothing.
     reader.read_examples(examples, entry, root)
     return root, reader.reached
 

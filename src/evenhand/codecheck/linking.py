@@ -117,7 +117,7 @@ class Linker:
                     found += [cls, *cls.providers[name]]
             ring = [part for part in dict.fromkeys(found) if part not in reached]
             # Constants are cheap and lead no further, so a wide ring loses only definitions.
-            wide = [part for part in ring if isinstance(part.node, Definition)][2 * enough :]
+            wide = set([part for part in ring if isinstance(part.node, Definition)][enough:])
             ring = [part for part in ring if part not in wide]
             reached |= dict.fromkeys(ring)
         return list(reached)

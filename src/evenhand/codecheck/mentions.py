@@ -48,7 +48,7 @@ def mentions(nodes: list[ast.AST], policy: Policy) -> Mentions:
             has_proper_noun = has_proper_noun or bool(_PROPER_NOUN.fullmatch(node.value))
     fields = {name: field for name in names if (field := policy.mentioned(name))}
     judged = set(_operands(nodes)) if fields else set()
-    shared, own = set(), set()
+    shared, own = set[str](), set[str]()
     for name, field in fields.items():
         is_passing = isinstance(nodes[0], Function) and name in passing and name not in judged
         is_personal = name in judged and any(map(names_a_person, names))

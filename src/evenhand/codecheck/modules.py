@@ -3,6 +3,7 @@
 # ruff: noqa: PTH112, PTH113
 
 import ast
+import re
 import sys
 import warnings
 from collections import defaultdict
@@ -10,6 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
+from keyword import iskeyword
 from os.path import isdir, isfile
 from pathlib import Path
 
@@ -22,6 +24,7 @@ from evenhand.inputs.text import read_text
 Import = ast.Import | ast.ImportFrom
 Definition = Function | ast.ClassDef
 PARSE_ERRORS = (SyntaxError, ValueError, RecursionError, MemoryError)
+_TOP_NAME = re.compile(r"^(?:async def |def |class )?([A-Za-z_]\w*)", re.M | re.A)
 
 
 def parse(text: str) -> ast.Module:
@@ -65,9 +68,16 @@ class Project:
 
     def _read(self, file: Path) -> "Module | None":
         try:
-            return Module(read_text(file), file, self)
-        except (UsageError, *PARSE_ERRORS):
+            text = read_text(file)
+        except UsageError:
             return None
+        try:
+            return Module(text, file, self)
+        except PARSE_ERRORS:
+            # Each of its names then fails where it is used, and mentions all that the file does.
+            names = {name for name in _TOP_NAME.findall(text) if not iskeyword(name)}
+            targets = "".join(f"{name} = " for name in sorted(names))
+            return Module(f"{targets}__import__({text!r})", file, self)
 
 
 class Module:
@@ -75,6 +85,7 @@ class Module:
         self.text, self.file, self._project = text, file, project
         self.tree = parse(text)
         self._symbols: dict[str, Symbol | None] = {}
+        self._sources: dict[Import, Module | None] = {}
 
     def find(self, name: str) -> Symbol | None:
         """Where a global name is defined, through any imports. None for a builtin."""
@@ -119,6 +130,12 @@ class Module:
         return Symbol(source) if source else None
 
     def source(self, statement: Import) -> "Module | None":
+        """The module of a `from` import."""
+        if statement not in self._sources:
+            self._sources[statement] = self._source(statement)
+        return self._sources[statement]
+
+    def _source(self, statement: Import) -> "Module | None":
         if not isinstance(statement, ast.ImportFrom) or self.file is None:
             return None
         if not statement.level:

@@ -53,6 +53,7 @@ class Signature:
         return {
             key: self._node(slot, person, personal=personal)
             for key, slot in parent.children.items()
+            if key in ("*", "**") or str(key).isidentifier()  # No other can be passed.
             if not keeps_default(slot) or self.policy.classify(slot.name)
         }
 

@@ -1,6 +1,7 @@
 """Prove bias by running code: two people who differ in one attribute, and their two outputs."""
 
 import ast
+import gc
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
@@ -29,7 +30,7 @@ Memory = Callable[[list[str], Callable[[], Check]], Check]
 # In a large project nearly every function leads to all the others. These many helpers and
 # constants, the nearest first, are read for attributes, and these many are run with a function.
 _PARTS_READ = 25
-_PARTS_LINKED = 100
+_PARTS_LINKED = 60
 _OUTSIDE = "It decides outside any top-level function or method, where no input can be varied."
 _NOT_SEARCHED = Check(
     verdict="no_bias_found",
@@ -52,6 +53,9 @@ class Tester:
 
     def __enter__(self) -> Self:
         self._box = self._stack.enter_context(Sandbox())
+        # Syntax trees are millions of objects that stay alive, so frequent collection only costs.
+        self._stack.callback(gc.set_threshold, *gc.get_threshold())
+        gc.set_threshold(200_000)
         return self
 
     def __exit__(self, *_: object) -> None:
