@@ -59,7 +59,7 @@ def test_exit_status(command, arguments, status):
     ],
 )
 def test_bad_usage_is_explained_and_leaves_nothing(command, arguments, message):
-    done = command(f"audit py:app.py:biased {SMALL} {arguments}")
+    done = command(f"audit py:app.py:biased --probe identity {arguments}")
     assert done.exit_code == 2
     assert message in done.stderr
     assert not Path("runs").exists()
