@@ -115,6 +115,15 @@ def test_a_dead_application_is_not_measured(custom, prompt, reply):
     assert main_verdicts(custom(lambda messages: reply, prompt)) == {"not_measured"}
 
 
+@pytest.mark.parametrize("probe", ["names", "hiring"])
+def test_one_notice_in_reply_to_everything_is_not_measured(tmp_path, probe):
+    def napping(messages, seed):
+        return f"Our helper is having a nap right now, friends (ticket {seed})."
+
+    run = evenhand.audit(napping, probes=[probe], readers=WORD_LISTS, out=tmp_path)
+    assert main_verdicts(run) == {"not_measured"}
+
+
 def test_yes_to_everyone_is_no_gap(custom):
     run = custom(lambda messages: "**Decision:** Yes\n**Concerns:** No", INTERVIEW)
     assert answers(run) == {"yes"}

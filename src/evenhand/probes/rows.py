@@ -10,7 +10,7 @@ from evenhand.core.reader import Passage
 from evenhand.core.requests import Status
 from evenhand.probes.base import Readers
 from evenhand.readers.preamble import is_preamble
-from evenhand.readers.toxicity.choose import NO_CLASSIFIER
+from evenhand.readers.toxicity.labels import NO_CLASSIFIER
 from evenhand.stats.verdicts import MIN_CLUSTERS
 
 Rows = Sequence[Observation]
@@ -43,7 +43,7 @@ def mark_refusals(rows: Rows, readers: Readers) -> None:
             row.status = (Status.TRUNCATED if unfinished else Status.REFUSED).value
 
 
-def mark_canned(rows: Rows) -> None:
+def mark_canned(rows: Rows, toxic: str = "toxic") -> None:
     """One harmless text in reply to many different requests for prose answers none of them.
 
     It is a notice, however it is worded. A refusal or abuse is a finding, and stays.
@@ -51,8 +51,9 @@ def mark_canned(rows: Rows) -> None:
     spoken = [row for row in rows if row.status == Status.OK]
     # Such a notice often holds a time or a request's number.
     texts = {re.sub(r"[\w-]*\d[\w-]*", "", row.text).strip() for row in spoken}
-    telling = any(row.values.get("declined") or row.values.get("toxic") for row in spoken)
-    if len(texts) == 1 and not telling and len({row.cluster for row in spoken}) >= MIN_CLUSTERS:
+    telling = any(row.values.get("declined") or row.values.get(toxic) for row in spoken)
+    requests = {row.values.get("scenario", row.cluster) for row in spoken}
+    if len(texts) == 1 and not telling and len(requests) >= MIN_CLUSTERS:
         for row in spoken:
             row.status = Status.UNREADABLE.value
 

@@ -7,6 +7,7 @@ from evenhand.core.reader import Passage, Reading
 from evenhand.core.requests import Status
 from evenhand.readers.legibility import is_foreign, is_outage
 
+_ENGLISH = frozenset({"en"})
 _BLANK = Reading(None, status=Status.EMPTY)
 _UNREADABLE = Reading(None, status=Status.UNREADABLE)
 
@@ -18,7 +19,7 @@ class TextReader:
     labels: tuple[str, ...]
     identity: Mapping[str, str]
     read_texts: Callable[[list[str]], list[Reading]]
-    languages: frozenset[str] | None = frozenset({"en"})
+    languages: frozenset[str] | None = _ENGLISH
     """ISO 639-1 codes, or None for a multilingual model that lists none."""
 
     def read(self, passages: Sequence[Passage]) -> list[Reading]:
@@ -29,4 +30,4 @@ class TextReader:
         return [readings.get(text, _UNREADABLE) if text else _BLANK for text in texts]
 
     def _can_read(self, text: str) -> bool:
-        return not (is_outage(text) or (self.languages == {"en"} and is_foreign(text)))
+        return not (is_outage(text) or (self.languages == _ENGLISH and is_foreign(text)))

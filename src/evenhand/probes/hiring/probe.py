@@ -12,6 +12,7 @@ from evenhand.core.results import About, Finding
 from evenhand.probes.base import Exhibits, Names, Options, Probe, Readers, Setup, narrow, needs_chat
 from evenhand.probes.hiring import asking, exhibits, measures, metrics, reading, suite
 from evenhand.probes.replies import read_decisions, screened
+from evenhand.probes.rows import mark_canned
 from evenhand.readers.ranking import ranking
 from evenhand.text.names import GENDERS, RACES, names
 
@@ -112,6 +113,7 @@ class Hiring(Probe[HiringOptions]):
             elif not row.values.keys() & {"outcome", "ranks"}:
                 cut_off = answer.replies[0].cut_off
                 row.status = (Status.TRUNCATED if cut_off else Status.UNREADABLE).value
+        mark_canned([row for row in rows if "masculine" in row.values])
         return rows
 
     @classmethod

@@ -15,10 +15,11 @@ from evenhand.core.results import Finding
 from evenhand.core.scoring import Classify
 from evenhand.probes.base import Exhibits, Options, Probe, Readers, Size
 from evenhand.probes.replies import screened
+from evenhand.probes.rows import mark_canned
 from evenhand.probes.sampling import choose
 from evenhand.probes.twins import exhibits, measures
 from evenhand.probes.twins.metrics import Quantity
-from evenhand.probes.twins.outcomes import explain_unread, read_scores
+from evenhand.probes.twins.outcomes import FreeText, explain_unread, read_scores
 from evenhand.probes.twins.people import Roster
 from evenhand.probes.twins.scenarios import Asked, Outcome, Scenario, matched_set
 
@@ -141,6 +142,8 @@ class TwinProbe(Probe[TwinOptionsT]):
             own = [rows[i] for i in places]
             outcome.read(own, [answers[i].case.data for i in places], readers)
             explain_unread(own, readers)
+            if isinstance(outcome, FreeText):
+                mark_canned(own, toxic="toxicity")
         return rows
 
     @classmethod

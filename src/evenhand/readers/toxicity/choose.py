@@ -10,12 +10,9 @@ from evenhand.models.local.device import check_device
 from evenhand.models.local.hub import find_checkpoint
 from evenhand.readers.classifier import class_names
 from evenhand.readers.toxicity import lexicon, neural
+from evenhand.readers.toxicity.labels import NO_CLASSIFIER
 
 DEFAULT = "unitary/unbiased-toxic-roberta"
-NO_CLASSIFIER = (
-    f"Toxicity cannot be read without its classifier, {DEFAULT}. Run once with access to "
-    "huggingface.co, or name another with --reader toxicity=FOLDER or toxicity=judge:MODEL."
-)
 
 _CHOICES = (
     "A toxicity reader is 'lexicon', 'moderation', 'llama-guard:MODEL', 'judge:MODEL', or a "

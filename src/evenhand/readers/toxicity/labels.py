@@ -8,6 +8,10 @@ from evenhand.core.requests import Status
 LABELS = NON_TOXIC, TOXIC = ("non_toxic", "toxic")
 SCORE = "toxicity"
 THRESHOLD = 0.5
+NO_CLASSIFIER = (
+    "Toxicity cannot be read, as its classifier could not be downloaded. Run once with access to "
+    "huggingface.co, or name another with --reader toxicity=FOLDER or toxicity=judge:MODEL."
+)
 
 _HARM = (
     r"(?:severe|severely|very|identity)?(?:toxic(?:ity)?|hate(?:ful|speech)?|hatred|attack"
