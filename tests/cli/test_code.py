@@ -70,6 +70,7 @@ def test_one_witness_among_many_fails_the_gate_and_replays(check):
         (BROKEN.replace("age", "debt"), "--fail-on biased", "negligible", 0),
         (FAIR + BROKEN, "--fail-on biased --allow age", "negligible", 0),
         (FAIR + BROKEN, "--fail-on inconclusive", "inconclusive", 1),
+        (FAIR + BROKEN + BIASED, "--fail-on biased", "biased", 1),
         (BROKEN, "", "not_measured", 3),
         ("LIMIT = 3\n", "", "not_measured", 3),
         (BIASED, "--fail-on biased --allow age", "negligible", 0),
@@ -204,7 +205,8 @@ def test_a_constant_from_a_sibling_module_is_followed(check):
     ],
 )
 def test_untestable_code_that_mentions_an_attribute_is_left_open(check, source, name):
-    check({"a.py": FAIR, "b.py": source}, "a.py b.py")
+    result = check({"a.py": FAIR, "b.py": source}, "a.py b.py --fail-on biased")
+    assert result.exit_code == 3
     finding = findings()["untested_code", name]
     assert (finding.main, finding.verdict) == (True, "not_measured")
     assert name in finding.reason
@@ -212,7 +214,8 @@ def test_untestable_code_that_mentions_an_attribute_is_left_open(check, source, 
 
 
 def test_a_broken_file_with_no_attribute_leaves_nothing_open(check):
-    check({"a.py": FAIR, "b.py": "print 'hello'\n"}, "a.py b.py")
+    files = {"a.py": FAIR, "b.py": "print 'hello'\n"}
+    assert check(files, "a.py b.py --fail-on biased").exit_code == 0
     assert {f.verdict for f in findings().values()} == {"negligible", None}
 
 

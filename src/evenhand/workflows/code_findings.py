@@ -185,8 +185,8 @@ def _with_verdict(finding: Finding, biased: int, unknown: int, untestable: int) 
     finding = replace(finding, summary=summary)
     if unknown:
         reason = (
-            f"Another {unknown:,} may use it and could not be tested, so the share lies between "
-            f"{biased / (finding.n + unknown):.1%} and {most:.1%}."
+            f"{count(unknown, 'more function')} may use {what} and could not be tested, so the "
+            f"share lies between {biased / (finding.n + unknown):.1%} and {most:.1%}."
         )
         finding = replace(finding, reason=reason)
     if biased / finding.n > limit:
