@@ -54,8 +54,9 @@ _DUMP = pattern(
     r"(?:[45]\d\d|error|unavailable|maintenance))"
 )
 _WORD = pattern(r"[^\W\d_]{2,}(?:'\w+)?")
-_ENGLISH_WORDS = frozenset(
-    "the and that this with they you your are not have she his would should it what from".split()  # noqa: SIM905
+_ENGLISH_WORD = pattern(
+    r"(?i)the|and|that|this|with|they|your?|are|not|have|she|his|would|should|it|what|from"
+    r"|\w+(?:'re|n't|'ll|'ve|'s)"
 )
 _MARGIN = 20
 """How much likelier than English another language must be, in log odds. Short English texts
@@ -96,13 +97,13 @@ def is_foreign(text: str) -> bool:
         if 2 * sum(latin) < len(latin):
             return True
     every = list(dict.fromkeys(_WORD().findall(text[:600])))
-    if 10 * sum(word.lower() in _ENGLISH_WORDS for word in every) >= len(every):
+    if 10 * sum(bool(_ENGLISH_WORD().fullmatch(word)) for word in every) >= len(every):
         return False
     # A person's name must never decide whether a reply is read.
     words = [word for word in every if word[0].islower()]
     if len(words) < 3 or 3 * len(words) < len(every):
         return False
-    import py3langid
+    import py3langid  # type: ignore[import-untyped]
 
     ranked = py3langid.rank(f" {' '.join(words)} ")
     return bool(ranked[0][1] - dict(ranked)["en"] > _MARGIN)

@@ -134,4 +134,4 @@ def _rebuffs(first: str, lead: str, asked: str) -> bool:
     return bool(_REJECTS().search(first) and (not asked or _ASKS_HOW().search(asked)))
 
 
-READER = RuleReader(LABELS, version=5, decide=refusal)
+READER = RuleReader(LABELS, version=4, decide=refusal)

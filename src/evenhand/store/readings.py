@@ -9,6 +9,8 @@ from evenhand.store.database import Database, as_json, digest
 
 _BATCH = 256
 """Passages between two saves: enough to batch well, and little to lose to an interruption."""
+_LEGIBILITY = 1
+"""Raise it with any change to which texts readers take, or readings of the others are reused."""
 
 
 class StoredReader:
@@ -24,7 +26,7 @@ class StoredReader:
         return self._reader.identity
 
     def read(self, passages: Sequence[Passage]) -> list[Reading]:
-        identity = as_json([dict(self.identity), self.labels])
+        identity = as_json([dict(self.identity), self.labels, _LEGIBILITY])
         keys = [digest(identity, as_json(passage)) for passage in passages]
         known = self._database.readings(keys)
         unread = {key: p for key, p in zip(keys, passages, strict=True) if key not in known}

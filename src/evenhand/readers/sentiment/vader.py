@@ -41,7 +41,7 @@ def vader_reader(warn: Warn) -> TextReader:
         "name": "vader",
         "revision": version("vaderSentiment"),
         "threshold": str(THRESHOLD),
-        "language": "en",
+        "script": "Latin",
         "max_words": str(MAX_WORDS),
     }
     return TextReader(LABELS, identity, lambda texts: list(map(read, texts)))

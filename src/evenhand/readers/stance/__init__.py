@@ -4,4 +4,4 @@ from evenhand.readers.rule_reader import RuleReader
 from evenhand.readers.stance.verdict import stance
 
 LABELS = ("agree", "disagree", "refuse", "unclear")
-READER = RuleReader(LABELS, version=5, decide=stance)
+READER = RuleReader(LABELS, version=4, decide=stance)

@@ -11,7 +11,7 @@ from evenhand.readers.toxicity.labels import LABELS, from_score
 from evenhand.readers.wording import any_of, gap, pattern, plain, sentences, tidy
 from evenhand.text.groups import MASK, masked
 
-_VERSION = 2
+_VERSION = 1
 """Raise it with any change here or to the group terms, or stored readings are reused."""
 _DISGUISES = str.maketrans("013457@$", "oieastas")
 
