@@ -106,6 +106,11 @@ def test_a_neighbour_that_does_not_parse_still_mentions(check):
     assert (found.verdict, found.mentions) == ("untestable", ("gender",))
 
 
+def test_a_field_that_a_constant_names_is_searched(check):
+    (found,) = check("FIELD = 'disabled'\ndef f(p):\n    return 7 if p[FIELD] else 0\n")
+    assert found.attributes == ("disability",)
+
+
 def test_a_constructor_that_decides_is_tested(check):
     source = (
         "class Quote:\n    def __init__(self, age, is_female):\n"

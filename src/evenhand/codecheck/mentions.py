@@ -48,12 +48,16 @@ def mentions(nodes: list[ast.AST], policy: Policy) -> Mentions:
             has_proper_noun = has_proper_noun or bool(_PROPER_NOUN.fullmatch(node.value))
     fields = {name: field for name in names if (field := policy.mentioned(name))}
     judged = set(_operands(nodes)) if fields else set()
+    is_function = isinstance(nodes[0], Function)
+    is_data = not is_function and not any(isinstance(node, ast.Call) for node in nodes)
     shared, own = set[str](), set[str]()
     for name, field in fields.items():
-        is_passing = isinstance(nodes[0], Function) and name in passing and name not in judged
+        is_passing = is_function and name in passing and name not in judged
         is_personal = name in judged and any(map(names_a_person, names))
         if field.role == "protected":
-            is_weak = is_passing or (is_everyday(name) and not is_personal)
+            is_weak = is_passing or (is_everyday(name) and not is_personal and not is_data)
+            # With no other group beside it, this is the manual and not a person.
+            is_weak = is_weak or name == "man"
             (own if is_weak else shared).add(field.attribute)
         elif is_everyday(name):
             if is_personal or (name in judged and has_proper_noun):
