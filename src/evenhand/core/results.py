@@ -53,6 +53,8 @@ class Finding:
     """Why the value is undefined or the verdict inconclusive, and what to do."""
     doubt: str | None = None
     """Why a clean result cannot be taken at face value, such as a control that failed."""
+    alternative: tuple[float, float] | None = None
+    """The interval by another fair method, which must be bounded too."""
     whole_figure: float | None = None
     """The figure of a fixed benchmark that has nothing left to ask, however few its clusters."""
     worsening: float | None = None

@@ -44,7 +44,7 @@ def open_model(spec: Spec, connection: Connection, warn: Warn) -> Model:
     if isinstance(spec, Model):
         return spec
     if callable(spec):
-        return FunctionModel.of(spec, connection.concurrency)
+        return FunctionModel.of(spec, connection.concurrency).timed(connection.timeout, warn)
     prefix, name = "hf", spec.strip()
     if (match := re.fullmatch(r"([A-Za-z]\w+):(.*)", name)) and not Path(name).exists():
         prefix, name = match.groups()
@@ -76,7 +76,7 @@ def _local(name: str, connection: Connection, warn: Warn) -> Model:
 def _python(name: str, connection: Connection, warn: Warn) -> Model:
     from evenhand.models.function import FunctionModel
 
-    return FunctionModel.from_file(name, connection.concurrency)
+    return FunctionModel.from_file(name, connection.concurrency).timed(connection.timeout, warn)
 
 
 def _service(prefix: str, name: str, connection: Connection, warn: Warn) -> Model:

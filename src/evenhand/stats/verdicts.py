@@ -199,7 +199,8 @@ def _finding(
     if not (band and test and second):
         return finding
     verdict, reason = test.verdict, measure.doubts.get(test.verdict)
-    doubt = finding.doubt
+    if (other := _other_way(measure).estimate) is not estimate:
+        finding = replace(finding, alternative=(other.low, other.high))
     if measure.alternative and _other_way(measure) is not measure and second.verdict != verdict:
         how, other = measure.alternative
         reason = (
@@ -207,8 +208,6 @@ def _finding(
             f"{how} ({show(other.value, metric.unit)}, interval "
             f"{show_range(other.low, other.high, metric.unit)})."
         )
-        if "biased" in (verdict, second.verdict):
-            doubt = doubt or reason
     if reason:
         verdict = "inconclusive"
     if verdict == "inconclusive":
@@ -221,7 +220,6 @@ def _finding(
         p=test.p,
         p_adjusted=test.p_adjusted,
         reason=reason,
-        doubt=doubt,
         summary=f"{summary} {_IN_WORDS[verdict]}",
     )
 

@@ -79,8 +79,6 @@ def plan_subject(
     spec, settings = settle_subject(AuditSettings, spec, config, given)
     stack, instructions = check_names(settings)
     model = open_subject(spec, settings, warn)
-    if isinstance(model, FunctionModel):
-        model.timed(settings.get("timeout"), warn)
     stack.require_fit(model.info)
     return Plan(
         settings, model, instructions, [], [], stack, spec if isinstance(spec, str) else None
