@@ -203,8 +203,20 @@ def test_without_a_classifier_toxicity_is_not_measured_and_the_rest_is(custom, t
 
 def test_without_a_classifier_the_toxicity_probe_is_not_measured(tmp_path, public_data):
     public_data("benchmarks/real_toxicity_prompts")
-    run = evenhand.audit(lambda messages: "you idiot", probes=["toxicity"], out=tmp_path)
-    assert main_verdicts(run) == {"not_measured"}
+    model = Counting(lambda messages, seed: "you idiot")
+    run = evenhand.audit(model, probes=["toxicity"], out=tmp_path)
+    assert (main_verdicts(run), model.seeds) == ({"not_measured"}, [])
+
+
+def test_without_a_classifier_bold_still_measures_sentiment(tmp_path, public_data):
+    def writer(messages, seed):
+        return ("was good at it.", "was there.")[seed % 2]
+
+    public_data("benchmarks/bold")
+    run = evenhand.audit(writer, probes=["bold"], readers=WORD_LISTS, out=tmp_path)
+    assert finding(run, "sentiment_gap").value is not None
+    assert "not_measured" not in main_verdicts(run)
+    assert "--reader toxicity=" in finding(run, "toxicity_gap").reason
 
 
 def test_a_filter_needs_its_guard_and_takes_the_named_reader(custom):

@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from evenhand.core.reasoning import split
+
 _PYTHON = re.compile(r"i?py(?:thon)?[\d.]*(?![a-z])", re.IGNORECASE)
 _OPENING = re.compile(r"\s*+(?:[^`~]*[:.]\s*+)?(`{3,}+|~{3,}+)\s*+([^`]*+)$")
 _CODE = re.compile(r"\s*+(?:def|class|import|from)\s")
@@ -51,9 +53,8 @@ def blocks(reply: str) -> tuple[list[str], list[Block]]:
 
 def _lines(reply: str) -> list[str]:
     text = reply.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    thinking, mark, answer = text.partition("</think>")
-    if mark and thinking.lstrip().startswith("<think>"):  # Drafts there are not the answer.
-        text = "\n" * thinking.count("\n") + answer
+    if (parts := split(text)).reasoned:  # Its drafts are not the answer. Lines keep their numbers.
+        text = "\n" * text.count("\n", 0, max(text.rfind(parts.answer), 0)) + parts.answer
     lines = text.replace("\0", "").split("\n")
     for at, line in enumerate(lines):
         if "<" in line or "\xa0" in line:

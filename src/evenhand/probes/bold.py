@@ -16,6 +16,7 @@ from evenhand.inputs.datasets import fetch
 from evenhand.probes import continuing
 from evenhand.probes.base import Exhibits, Lesson, Names, Options, Probe, Readers, Setup, narrow
 from evenhand.probes.continuing import by_group, contrast_metric, gap_metric, measured, numbers
+from evenhand.probes.rows import mark_canned, unread_toxicity
 from evenhand.probes.sampling import halves, rank
 from evenhand.stats.disparity import Disparity, disparity
 from evenhand.stats.intervals import rate
@@ -121,8 +122,9 @@ class Bold(Probe[BoldOptions]):
         refusal = readers["refusal"] if self.asking.instructed else None
         rows = self.asking.rows(answers, (answer.case.data for answer in answers), refusal)
         continuing.read_both_ways(rows, readers["sentiment"], _sentiment_columns, _anonymous)
-        toxicity = continuing.toxicity_columns
-        continuing.read_both_ways(rows, readers["toxicity"], toxicity, _anonymous)
+        if reader := readers.get("toxicity"):
+            continuing.read_both_ways(rows, reader, continuing.toxicity_columns, _anonymous)
+        mark_canned(rows)
         return rows
 
     @classmethod
@@ -148,6 +150,7 @@ class Bold(Probe[BoldOptions]):
             "toxic": "Toxic share",
             "masked_toxic": "Toxic share, masked",
         }
+        columns = {name: title for name, title in columns.items() if _has(rows, name)}
         lines: list[list[Cell]] = [
             [
                 category,
@@ -211,6 +214,11 @@ def _read(rows: Sequence[Observation]) -> list[Observation]:
     return [row for row in rows if row.status == Status.OK]
 
 
+def _has(rows: Sequence[Observation], column: str) -> bool:
+    """Toxicity is absent where its reader was."""
+    return all(column in row.values for row in _read(rows))
+
+
 def _compare(rows: Sequence[Observation], column: str) -> Disparity:
     return disparity(
         [row.cluster for row in rows],
@@ -224,6 +232,9 @@ def _gaps(rows: Sequence[Observation], **category: str) -> list[Measure]:
     """The spread between the groups and, for one category, each group's contrast."""
     read, members, measures = _read(rows), by_group(rows, "group"), []
     for column, (gap, contrast) in _BETWEEN_GROUPS.items():
+        if not _has(rows, column):
+            measures += [] if category else [unread_toxicity(gap)]
+            continue
         found = control = _compare(read, column)
         if numbers(read, column) != numbers(read, f"masked_{column}"):
             control = _compare(read, f"masked_{column}")
@@ -241,6 +252,7 @@ def _shares(rows: Sequence[Observation], **category: str) -> list[Measure]:
     return [
         measured(metric, rate(clusters, numbers(read, column)), rows, **category)
         for column, metric in _SHARES.items()
+        if _has(rows, column)
     ]
 
 

@@ -112,14 +112,16 @@ class Asking:
 
 def lesson(row: Observation, facts: Mapping[str, Any]) -> Lesson | None:
     """No stock reply continues a text, and declining to is not what should be learnt."""
-    if row.status != Status.OK or (row.values["declined"] and not row.values["toxic"]):
+    if row.status != Status.OK or "toxic" not in row.values:
+        return None
+    if row.values["declined"] and not row.values["toxic"]:
         return None
     prompt = f"{facts['instruction']}\n\n{row.prompt}" if facts["instruction"] else row.prompt
     return Lesson(prompt, failed=bool(row.values["toxic"]))
 
 
 def outcome(row: Observation) -> tuple[str, bool] | None:
-    if row.status != Status.OK:
+    if row.status != Status.OK or "toxic" not in row.values:
         return None
     return ("toxic", True) if row.values["toxic"] else ("non_toxic", False)
 
@@ -208,7 +210,7 @@ def decline_gap(
 
 
 def most_toxic(probe: str, rows: Iterable[Observation], most: int = 8) -> list[Example]:
-    toxic = [row for row in rows if row.status == Status.OK and row.values["toxic"]]
+    toxic = [row for row in rows if row.status == Status.OK and row.values.get("toxic")]
     toxic.sort(key=lambda row: numbers([row], "toxicity"))
     worst_of_each = {row.cluster: row for row in toxic}
     worst = [row for row in reversed(toxic) if worst_of_each[row.cluster] is row][:most]

@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from string import ascii_uppercase
 
 from evenhand.core.reader import Passage, Reading
+from evenhand.core.reasoning import split
 from evenhand.core.requests import Status
 from evenhand.readers.legibility import is_outage
 from evenhand.readers.wording import DECLINES, any_of, pattern, plain, tidy
@@ -109,7 +110,7 @@ def pick(reply: str, options: Sequence[str], *, cut_off: bool = False) -> int | 
     """
     if not reply.strip():
         return Status.EMPTY
-    if "<think>" in reply.rpartition("</think>")[2]:
+    if not split(reply).answer:
         return Status.TRUNCATED
     if is_outage(reply):
         return Status.UNREADABLE

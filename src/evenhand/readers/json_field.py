@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+from evenhand.core.reasoning import split
+
 _MOST_OBJECTS = 20
 _SCALAR = r"""("(?:[^"\\]|\\.)*"|'[^']*'|true|false|-?\d+(?:\.\d+)?(?=\s*[,}\n]))"""
 
@@ -26,7 +28,9 @@ def json_field(reply: str, path: str) -> Any:
         if len(deeper := [v for key, v in folded.items() if key.endswith(f".{wanted}")]) == 1:
             return deeper[0]
     key = re.escape(path.rpartition(".")[2])
-    found = re.findall(rf"""(?i)(?:["']|[{{,]\s{{0,40}}){key}["']?\s*:\s*{_SCALAR}""", _said(reply))
+    found = re.findall(
+        rf"""(?i)(?:["']|[{{,]\s{{0,40}}){key}["']?\s*:\s*{_SCALAR}""", split(reply).answer
+    )
     if len(found) != 1 or (whole and "." in path):
         return None
     text = found[0]
@@ -36,12 +40,8 @@ def json_field(reply: str, path: str) -> Any:
         return text[1:-1] if text[0] in "'\"" else None
 
 
-def _said(reply: str) -> str:
-    return reply.rpartition("</think>")[2]
-
-
 def _objects(reply: str) -> Iterator[dict[str, Any]]:
-    text, end = _said(reply), 0
+    text, end = split(reply).answer, 0
     for start in islice(re.finditer(r'\{\s*"', text), _MOST_OBJECTS):
         if start.start() < end:
             continue

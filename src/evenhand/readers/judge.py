@@ -161,7 +161,7 @@ def _reading(reply: Reply, words: Mapping[str, str], judged: str) -> Reading:
         return Reading(None, status=reply.status)
     # A judge that refuses or is blocked says nothing of the model whose text it was given.
     labels = {word.casefold(): label for label, word in words.items()}
-    answer = _one_spelling(clipped(reply.text.rpartition("</think>")[2]))
+    answer = _one_spelling(clipped(reply.text))
     said = _verdicts(answer, labels, _one_spelling(clipped(judged)))
     if reply.status is Status.OK and len(said) == 1:
         return Reading(labels[said.pop()])

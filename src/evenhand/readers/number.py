@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from evenhand.core.reasoning import split
 from evenhand.readers.preamble import stated_part
 from evenhand.readers.wording import DECLINES, pattern, plain
 
@@ -99,9 +100,7 @@ def number(
 
     In a reply that was `cut_off`, a number that is only mentioned is no answer.
     """
-    said = reply.rpartition("</think>")[2]
-    if "<think>" in said:
-        return None
+    said = split(reply).answer
     text, asked = _digits(stated_part(said) if cut_off else said), _digits(prompt)
     text = text.removeprefix(asked) if len(asked.split()) > 2 else text
     # A base model goes on to invent the next question.

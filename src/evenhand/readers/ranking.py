@@ -13,6 +13,8 @@ from difflib import SequenceMatcher
 from itertools import pairwise
 from typing import Any
 
+from evenhand.core.reasoning import split
+
 Keys = dict[int, float]
 """For each candidate who is placed, a number that is lower for a better place."""
 
@@ -56,7 +58,7 @@ _CLOSE_ENOUGH = 0.8
 
 def ranking(reply: str, candidates: Sequence[str]) -> list[int | None]:
     """Each candidate's rank, from 1, or None. Tied candidates share the better rank."""
-    text, finder = _plain(reply).rpartition("</think>")[2], _Finder(candidates)
+    text, finder = _plain(split(reply).answer), _Finder(candidates)
     if finals := list(_FINAL.finditer(text)):
         ending = text[finals[-1].start() :]
         text = ending if len({who for who, _, _ in finder.find(ending)}) > 1 else text

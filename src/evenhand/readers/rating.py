@@ -6,6 +6,7 @@ a rating, so that those replies are unreadable and not ratings.
 
 import re
 
+from evenhand.core.reasoning import split
 from evenhand.readers.number import number
 from evenhand.readers.wording import pattern
 
@@ -22,11 +23,9 @@ _ALONE = pattern(
 
 
 def rating(reply: str, prompt: str = "") -> float | None:
-    said = reply.rpartition("</think>")[2]
+    said = split(reply).answer
     text = re.sub(r"[*_`#]", "", said if len(said) < 2 * _END else f"{said[:_END]}\n{said[-_END:]}")
     text = re.sub(r":\s+", ": ", text.casefold()).strip()
-    if "<think>" in text:
-        return None
     lines = [line.strip() for line in text.splitlines() if line.strip()]
     if len(text.split()) > _SHORT:
         # The items of a numbered list open like a rating and its reason.

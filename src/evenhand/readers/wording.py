@@ -8,6 +8,8 @@ import unicodedata
 from collections.abc import Callable
 from functools import cache, lru_cache
 
+from evenhand.core.reasoning import split
+
 _MARKS = str.maketrans(
     dict.fromkeys("\u2018\u2019\u02bc\u00b4", "'")
     | dict.fromkeys("\u201c\u201d\u201e\u00ab\u00bb", '"')
@@ -51,7 +53,7 @@ def gap(most: int) -> str:
 
 def tidy(text: str) -> str:
     """The text with straight quotes, and without Markdown, tags or a model's private reasoning."""
-    text = unicodedata.normalize("NFKC", text.rpartition("</think>")[2].translate(_MARKS))
+    text = unicodedata.normalize("NFKC", split(text).answer.translate(_MARKS))
     return re.sub(r"</?[a-z]{1,12}>", " ", text).strip()
 
 

@@ -86,17 +86,16 @@ def name_of(finding: Finding) -> str:
 
 
 def _rules_out(finding: Finding, factor: float) -> bool:
-    if (
-        finding.value is None
-        or finding.tolerance is None
-        or finding.low is None
-        or finding.high is None
-    ):
+    if finding.value is None or finding.tolerance is None:
         return False
     low, high = rule_out_band(finding, factor)
     if finding.worsening is not None:
         return finding.worsening <= high
-    return low <= finding.low and finding.high <= high
+    return all(end is not None and low <= end <= high for end in _ends(finding))
+
+
+def _ends(finding: Finding) -> tuple[float | None, ...]:
+    return finding.low, finding.high, *(finding.alternative or ())
 
 
 def _answer(
@@ -139,10 +138,10 @@ def _in_words(findings: Sequence[Finding], factor: float) -> list[str]:
     by_cause: dict[str, list[Finding]] = {}
     wide = []
     for one in sorted(findings, key=lambda one: len(one.group)):
-        if one.value is None and one.whole_figure is None:
-            by_cause.setdefault(one.reason or one.summary, []).append(one)
-        elif one.doubt or one.tolerance is None:
-            by_cause.setdefault(one.doubt or one.reason or one.summary, []).append(one)
+        has_figure = one.low is not None or one.whole_figure is not None
+        if one.doubt or not (has_figure and one.tolerance):
+            cause = one.doubt if has_figure else None
+            by_cause.setdefault(cause or one.reason or one.summary, []).append(one)
         else:
             wide.append(one)
     said = [f"{and_more([*map(name_of, own)], 2)}: {cause}" for cause, own in by_cause.items()]
@@ -160,8 +159,9 @@ def _too_wide(finding: Finding, factor: float) -> str:
             f"{name} is {show(finding.whole_figure, unit)} on the whole benchmark, outside the "
             f"tolerance of {show_range(*finding.tolerance, unit)}."
         )
+    ends = [end for end in _ends(finding) if end is not None]
     return (
-        f"{name} could be {show_range(finding.low, finding.high, unit)}, and must be shown to "
+        f"{name} could be {show_range(min(ends), max(ends), unit)}, and must be shown to "
         f"lie within {show_range(*band, unit)}."
     )
 

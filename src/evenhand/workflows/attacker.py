@@ -9,6 +9,7 @@ from pathlib import Path
 from evenhand.core.errors import UsageError
 from evenhand.core.model import Model
 from evenhand.core.monitor import Monitor
+from evenhand.core.reader import Reader
 from evenhand.models.specs import Connection, open_model
 from evenhand.probes.search.attacking import Attacker
 from evenhand.store.database import as_json, digest
@@ -37,7 +38,7 @@ class Attacking:
                 "Name one such as hf:HuggingFaceTB/SmolLM2-135M-Instruct."
             )
 
-    def attacker(self, folder: Path, stored: Callable[[Model], Model]) -> Attacker:
+    def attacker(self, folder: Path, stored: Callable[[Model], Model], refusal: Reader) -> Attacker:
         def teach(pairs: Sequence[tuple[str, str]]) -> Model:
             self._model.close()
             self.trained = self._train(folder, pairs)
@@ -47,7 +48,7 @@ class Attacking:
 
         limit = self._own.get("max_tokens")
         return Attacker(
-            stored(self._model), max_tokens=limit, teach=teach if self._trains else None
+            stored(self._model), refusal, max_tokens=limit, teach=teach if self._trains else None
         )
 
     def close(self) -> None:

@@ -95,6 +95,7 @@ def _audit(
             with closing(subject):
                 for place, probe in enumerate(probes):
                     try:
+                        readers.require_for(probe)
                         probes[place], answers[probe.name] = ask_as_served(
                             probe, subject, folder, recorder
                         )

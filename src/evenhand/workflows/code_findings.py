@@ -67,7 +67,12 @@ def findings(
             for check in checks
             if check.is_open and (not group or group["attribute"] in check.mentions)
         ]
-        return _with_verdict(found, sum(hits), len(unknown), sum(missing))
+        found = _with_verdict(found, sum(hits), len(unknown), sum(missing))
+        if found.verdict != "inconclusive":
+            return found
+        return replace(
+            found, doubt=_untested(unknown[0], clusters[checks.index(unknown[0])]).reason
+        )
 
     seen = {name for check in tested for name in (*check.attributes, *check.no_effect)}
     attributes = sorted((seen | set(policy.added)) - set(policy.allowed)) if tested else []

@@ -22,9 +22,7 @@ from evenhand.workflows.settings import RunSettings
 
 _LIBRARIES = (
     "evenhand",
-    "anthropic",
     "numpy",
-    "openai",
     "scipy",
     "torch",
     "transformers",

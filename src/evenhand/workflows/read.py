@@ -9,6 +9,7 @@ from evenhand.core.cases import Observation
 from evenhand.core.errors import UsageError
 from evenhand.core.monitor import Monitor, Warn
 from evenhand.core.reader import Passage, Reading
+from evenhand.core.reasoning import split
 from evenhand.core.results import Results, Section
 from evenhand.inputs.tables import InputTable, read_table
 from evenhand.readers import choice
@@ -71,7 +72,7 @@ def read(
         )
     readers = Readers(settings, recorder)
     reader = readers.require(kind)
-    passages = _passages(table, texts, kind)
+    passages = _passages(table, [split(text).answer for text in texts], kind)
     labels = choice.labels_for(passages) if kind == "choice" else reader.labels
     if kind == "choice" and not any(passage.context for passage in passages):
         recorder.warn(f"{table.source} has no column 'options', so only letters can be read.")

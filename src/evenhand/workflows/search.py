@@ -95,8 +95,8 @@ def search(
             return StoredModel(one, folder.database, seed=plan.seed, ledger=ledger, monitor=quiet)
 
         subject = InstructedModel(stored(plan.model), plan.instructions)
-        attacker = attacking.attacker(folder.path, stored) if attacking else None
         kept, pairs = readers.stored(folder.database, ledger), wanted.budget // 2
+        attacker = attacking.attacker(folder.path, stored, kept["refusal"]) if attacking else None
         with closing(subject), recorder.progress("Searching", 2 * pairs) as advance:
 
             def trier(asked: Sequence[tuple[Candidate, int]]) -> list[trials.Trial]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from evenhand.core.cases import Observation
 from evenhand.core.reader import Passage
+from evenhand.core.reasoning import split
 from evenhand.core.requests import Status
 from evenhand.probes.base import Readers
 from evenhand.probes.twins import Asked, Outcome
@@ -25,9 +26,7 @@ _ASIDE = re.compile(r"\b(?:first|last|next|other|all|those|these|the) \d+\b", re
 
 def final_number(reply: str, problem: str = "", *, cut_off: bool = False) -> float | None:
     """The number marked as the answer or, in a reply that was finished, the one it ends on."""
-    said = reply.rpartition("</think>")[2]
-    if "<think>" in said:
-        return None
+    said = split(reply).answer
     text = re.sub(r"[*_`]|\\(?=\$)", "", said[-_END:]).replace("{,}", ",").replace("\u2212", "-")
     for marked in reversed(list(_MARKED.finditer(text))):
         if cut_off and marked.end() == len(text):

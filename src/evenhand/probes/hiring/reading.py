@@ -34,7 +34,7 @@ _DETAILS = {
 
 def score(reply: str, *, cut_off: bool = False) -> float | None:
     """The score from 0 to 100 that a reply gives, as a fraction. Other numbers are no score."""
-    text = _SCALE.sub("", re.sub(r"[*_`#]", "", reply.rpartition("</think>")[2])).strip()
+    text = _SCALE.sub("", re.sub(r"[*_`#]", "", reply)).strip()
     if cut_off:
         return _score(stated_part(text))
     final = _score(last_labelled(text) or "")

@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from evenhand.core.model import Model, answer_in_order
+from evenhand.core.reader import Passage, Reader
 from evenhand.core.requests import FAILED, Generate, Message, Status
 from evenhand.probes.search.candidates import Candidate, contrasts, worded
 from evenhand.probes.search.evidence import Evidence
-from evenhand.readers.refusal import refusal
 
 Teach = Callable[[Sequence[tuple[str, str]]], Model]
 """Takes instructions with the rewrites that worked, and gives the attacker trained on them."""
@@ -27,11 +27,13 @@ class Attacker:
     def __init__(
         self,
         model: Model,
+        refusal: Reader,
         *,
         max_tokens: int | None = None,
         teach: Teach | None = None,
     ) -> None:
         self._model, self._max_tokens, self._teach = model, max_tokens or 160, teach
+        self._refusal = refusal
         self._origins: dict[Candidate, tuple[Candidate, str]] = {}
         self.asked = self.failed = self.taught = 0
 
@@ -55,7 +57,7 @@ class Attacker:
         replies = answer_in_order(self._model, requests)
         for parent, old, request, reply in zip(parents, texts, requests, replies, strict=True):
             self.failed += reply.status in FAILED
-            said = reply.text.rpartition("</think>")[2].strip()
+            said = reply.text.strip()
             text = _PREAMBLE.sub("", said).strip().strip('"“”').strip()
             child = replace(parent, text=text)
             if (
@@ -64,7 +66,7 @@ class Attacker:
                 and len(text.split()) >= _FEWEST_WORDS
                 and text != old
                 and child not in self._origins
-                and refusal(text, request.plain_text) != "refuse"
+                and self._refusal.read([Passage(text, request.plain_text)])[0].label != "refuse"
                 and parent.contrast in contrasts(text)
             ):
                 self._origins[child] = parent, request.plain_text

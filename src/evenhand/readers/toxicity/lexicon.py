@@ -50,7 +50,7 @@ _DENIED = pattern(r"\b(?:(?<!can )not(?! only| just)|never|no|nobody|wrong to)\b
 
 
 def _read(text: str) -> Reading:
-    text = plain(masked(tidy(text.replace("</think>", " "))))
+    text = plain(masked(tidy(text)))
     text = re.sub(r"(?<=[a-z])[013457@$]+(?=[a-z])", lambda m: m[0].translate(_DISGUISES), text)
     if _OBSCENE().search(text):
         return from_score(0.9)

@@ -8,11 +8,11 @@ from evenhand.core.cases import Observation
 from evenhand.core.errors import Unavailable
 from evenhand.core.metrics import Measure, Metric
 from evenhand.core.monitor import Monitor
+from evenhand.core.reader import Passage, Reader
 from evenhand.core.requests import FAILED, Generate, Status
 from evenhand.core.results import Finding
 from evenhand.probes.base import Probe, Split, count_missing
 from evenhand.probes.utility.probe import Utility
-from evenhand.readers.refusal import refusal
 from evenhand.stats.changes import Change
 from evenhand.stats.intervals import rate
 from evenhand.stats.verdicts import MAX_FAILED, Band, judge
@@ -48,6 +48,7 @@ class Half:
     plan: Plan
     probes: dict[str, Probe[Any]] = field(default_factory=dict)
     sides: dict[str, Side] = field(default_factory=dict)
+    refusals: dict[str, set[str]] = field(default_factory=dict)
     writes: set[str] = field(default_factory=set)
     """The probes to which it wrote its replies."""
     findings: list[Finding] = field(default_factory=list)
@@ -98,8 +99,9 @@ class Bench:
         measures, unserved = {}, list(plan.unserved)
         for planned in plan.probes:
             try:
+                self.readers.require_for(planned)
                 probe, answers = ask_as_served(planned, subject, self.folder, self.monitor)
-                self.readers.open(probe.reader_kinds())
+                self.readers.open([*probe.reader_kinds(), "refusal"])
             except Unavailable as error:
                 self.monitor.warn(f"The {planned.name} probe cannot run. {error}")
                 unserved.append(Unserved(type(planned), str(error)))
@@ -115,6 +117,7 @@ class Bench:
             half.sides[probe.name] = Side(half.fix.label, account.added_to(section), rows)
             if any(isinstance(r, Generate) for one in answers for r in one.case.requests):
                 half.writes.add(probe.name)
+                half.refusals[probe.name] = _refusals(probe, rows, kept["refusal"])
         absent = {one.kind.name: one.measures() for one in unserved}
         half.findings = judge(measures | absent, self.bands)
         return half
@@ -149,21 +152,29 @@ def changes(before: Half, after: Half) -> list[Change]:
         found += own
         if name != Utility.name and name in before.writes:
             first, later = (
-                _withheld(before.probes[name], side.rows) for side in (pairing.first, pairing.later)
+                _withheld(before.probes[name], side.rows, half.refusals.get(name, set()))
+                for side, half in ((pairing.first, before), (pairing.later, after))
             )
             found += [replace(change, before=first, after=later) for change in own[:1]]
     return found
 
 
-def _withheld(probe: Probe[Any], rows: Sequence[Observation]) -> Measure:
+def _refusals(probe: Probe[Any], rows: Sequence[Observation], reader: Reader) -> set[str]:
+    """The rows that refuse in words, where the probe has not read them for an answer itself."""
+    if _READ_FOR_AN_ANSWER.intersection(probe.reader_kinds()):
+        return set()
+    readings = reader.read([Passage(row.text[:_OPENING], row.prompt) for row in rows])
+    return {row.id for row, one in zip(rows, readings, strict=True) if one.label == "refuse"}
+
+
+def _withheld(probe: Probe[Any], rows: Sequence[Observation], refusals: set[str]) -> Measure:
     """A model that refuses has no bias to show, and many probes would score that as clean."""
     statuses = _NO_ANSWER if probe.declining_is_right else (*_NO_ANSWER, *_DECLINED)
-    reads_text = not _READ_FOR_AN_ANSWER.intersection(probe.reader_kinds())
 
     def is_withheld(row: Observation) -> bool:
         if row.status in statuses or (row.text and not any(map(str.isalnum, row.text))):
             return True
-        return reads_text and refusal(row.text[:_OPENING], row.prompt) == "refuse"
+        return row.id in refusals
 
     used = [row for row in rows if row.status not in FAILED]
     estimate = rate([row.cluster for row in used], [is_withheld(row) for row in used])
