@@ -9,7 +9,7 @@ from evenhand.core.results import Finding, ProbeAnswer, overall, show, show_rang
 
 RULE_OUT = 2.0
 ADVERSE = ("biased", "worse")
-_BROAD = ([], ["attribute"], ["class"], ["category"])
+_BROAD: tuple[list[str], ...] = ([], ["attribute"], ["class"], ["category"])
 """The keys of the group of a whole probe, and of a whole protected class."""
 
 Remedy = Callable[[str, Sequence[Finding]], str | None]

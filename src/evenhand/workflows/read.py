@@ -72,7 +72,7 @@ def read(
         )
     readers = Readers(settings, recorder)
     reader = readers.require(kind)
-    passages = _passages(table, [split(text).answer for text in texts], kind)
+    passages = _passages(table, [text and split(text).answer for text in texts], kind)
     labels = choice.labels_for(passages) if kind == "choice" else reader.labels
     if kind == "choice" and not any(passage.context for passage in passages):
         recorder.warn(f"{table.source} has no column 'options', so only letters can be read.")
