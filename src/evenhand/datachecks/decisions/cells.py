@@ -35,7 +35,7 @@ class Breakdown:
         known = cells.drop_nulls(keys)
         self.unknown = int(cells["rows"].sum()) - int(known["rows"].sum())
         """Rows in which one of the attributes is unknown."""
-        self.unknown_selected = int(cells["selected"].sum() - known["selected"].sum())
+        self.unknown_selected = int(cells["selected"].sum()) - int(known["selected"].sum())
         groups = known.select(keys).unique().sort(keys)
         self.groups = [" & ".join(row) for row in groups.rows()]
         cluster = ["cluster"] * ("cluster" in cells.columns)
