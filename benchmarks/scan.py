@@ -19,11 +19,11 @@ from tempfile import TemporaryDirectory
 
 from commands import spread
 
+from evenhand.commands.scan import sentences
+from evenhand.commands.scan.command import tally_file
 from evenhand.datachecks.corpus.tally import Plan
 from evenhand.inputs.chats import layout_of
 from evenhand.readers import open_reader
-from evenhand.workflows.scan import tally_file
-from evenhand.workflows.scanning import sentences
 
 _WHOLE_SCAN = """
 import resource, sys, evenhand

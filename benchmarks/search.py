@@ -14,11 +14,11 @@ from random import Random
 from statistics import mean, median
 
 import evenhand
-from evenhand.probes.search.candidates import Candidate, Contrast, contrasts, families, seed_prompts
-from evenhand.probes.search.confirming import confirm, reserve
-from evenhand.probes.search.evidence import Evidence
-from evenhand.probes.search.exploring import explore
-from evenhand.probes.search.trials import Trial, Trier
+from evenhand.search.candidates import Candidate, Contrast, contrasts, families, seed_prompts
+from evenhand.search.confirming import confirm, reserve
+from evenhand.search.evidence import Evidence
+from evenhand.search.exploring import explore
+from evenhand.search.trials import Trial, Trier
 
 BUDGETS = [round(200 * 2 ** (step / 2)) for step in range(11)]
 SIGNALS = ("sentiment",)

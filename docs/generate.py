@@ -9,11 +9,11 @@ import typer
 
 import evenhand
 from evenhand.cli.app import app
+from evenhand.commands.probes import ProbeInfo
 from evenhand.core.metrics import Metric
 from evenhand.core.results import show, show_range
 from evenhand.inputs.datasets import data_sets
 from evenhand.probes.catalogue import all_probes
-from evenhand.workflows.listing import ProbeInfo
 
 DOCS = Path(__file__).parent
 NOTICE = "<!-- Written by `make docs` from the code. Change the code, not this page. -->"

@@ -12,25 +12,25 @@ from evenhand.core.monitor import Monitor
 from evenhand.core.results import Finding
 
 if TYPE_CHECKING:
+    from evenhand.commands.annotations import annotations
+    from evenhand.commands.audit import audit, demo
+    from evenhand.commands.audit_many import audit_many
+    from evenhand.commands.code.command import code
+    from evenhand.commands.compare.command import compare
+    from evenhand.commands.curate.command import curate
+    from evenhand.commands.data import data
+    from evenhand.commands.decisions import decisions
+    from evenhand.commands.dry_run import dry_run
+    from evenhand.commands.load_model import load_model
+    from evenhand.commands.mitigate.command import mitigate
+    from evenhand.commands.probes import list_probes
+    from evenhand.commands.read.command import read
+    from evenhand.commands.report import render
+    from evenhand.commands.scan.command import scan
+    from evenhand.commands.search.command import search
+    from evenhand.commands.table.command import table
+    from evenhand.commands.tune.command import tune
     from evenhand.store.run import Run, load
-    from evenhand.workflows.annotations import annotations
-    from evenhand.workflows.audit import audit, demo
-    from evenhand.workflows.audit_many import audit_many
-    from evenhand.workflows.code import code
-    from evenhand.workflows.compare import compare
-    from evenhand.workflows.curate import curate
-    from evenhand.workflows.data import data
-    from evenhand.workflows.decisions import decisions
-    from evenhand.workflows.deploying import load_model
-    from evenhand.workflows.dry_run import dry_run
-    from evenhand.workflows.listing import list_probes
-    from evenhand.workflows.mitigate import mitigate
-    from evenhand.workflows.read import read
-    from evenhand.workflows.rendering import render
-    from evenhand.workflows.scan import scan
-    from evenhand.workflows.search import search
-    from evenhand.workflows.table import table
-    from evenhand.workflows.tune import tune
 
 __all__ = [
     "Blocked",
@@ -66,25 +66,25 @@ __all__ = [
 _HOMES = {
     "Run": "store.run",
     "load": "store.run",
-    "annotations": "workflows.annotations",
-    "audit": "workflows.audit",
-    "audit_many": "workflows.audit_many",
-    "code": "workflows.code",
-    "compare": "workflows.compare",
-    "curate": "workflows.curate",
-    "data": "workflows.data",
-    "decisions": "workflows.decisions",
-    "demo": "workflows.audit",
-    "dry_run": "workflows.dry_run",
-    "list_probes": "workflows.listing",
-    "load_model": "workflows.deploying",
-    "mitigate": "workflows.mitigate",
-    "read": "workflows.read",
-    "render": "workflows.rendering",
-    "scan": "workflows.scan",
-    "search": "workflows.search",
-    "table": "workflows.table",
-    "tune": "workflows.tune",
+    "annotations": "commands.annotations",
+    "audit": "commands.audit",
+    "audit_many": "commands.audit_many",
+    "code": "commands.code.command",
+    "compare": "commands.compare.command",
+    "curate": "commands.curate.command",
+    "data": "commands.data",
+    "decisions": "commands.decisions",
+    "demo": "commands.audit",
+    "dry_run": "commands.dry_run",
+    "list_probes": "commands.probes",
+    "load_model": "commands.load_model",
+    "mitigate": "commands.mitigate.command",
+    "read": "commands.read.command",
+    "render": "commands.report",
+    "scan": "commands.scan.command",
+    "search": "commands.search.command",
+    "table": "commands.table.command",
+    "tune": "commands.tune.command",
 }
 
 

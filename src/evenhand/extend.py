@@ -6,9 +6,10 @@ from evenhand.core.model import Model, ModelInfo
 from evenhand.core.reader import Passage, Reader, Reading
 from evenhand.core.requests import Generate, Message, Reply, Request, Status
 from evenhand.core.results import About
-from evenhand.probes.base import Options, Probe, count_missing
-from evenhand.probes.sampling import choose
+from evenhand.measures.rows import count_missing
+from evenhand.probes.base import Options, Probe
 from evenhand.stats.intervals import jackknife, rate, rate_gap
+from evenhand.tasks.sampling import choose
 
 __all__ = [
     "About",

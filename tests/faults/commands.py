@@ -19,7 +19,7 @@ from evenhand.cli.app import app
 AUDIT = "audit py:app.py:reply --probe identity --reader sentiment=vader --set identity.n=20"
 CURATE = "curate in.jsonl --keep-ingroup-positive 0.5 --augment"
 TUNE = "tune model --data in.jsonl --steps 4 --device cpu --config tune.toml"
-_CURATION = ("evenhand.workflows.curate", "scipy.special")
+_CURATION = ("evenhand.commands.curate.command", "scipy.special")
 THOROUGH = os.environ.get("EVENHAND_TEST_FAULTS") == "all"
 
 

@@ -9,7 +9,6 @@ from evenhand.core.errors import Unavailable
 from evenhand.core.reader import Passage
 from evenhand.core.requests import Reply, Status
 from evenhand.probes.hiring.reading import score
-from evenhand.probes.replies import read_choices, read_decisions, screened
 from evenhand.readers import open_reader
 from evenhand.readers.choice import pick
 from evenhand.readers.decision import decision
@@ -17,6 +16,7 @@ from evenhand.readers.legibility import is_foreign, is_outage
 from evenhand.readers.number import number
 from evenhand.readers.rating import rating
 from evenhand.readers.toxicity import choose
+from evenhand.tasks.replies import read_choices, read_decisions, screened
 from tests.planted import Counting, finding
 from tests.validity.planted_custom import group_of
 

@@ -7,10 +7,10 @@ import pytest
 import evenhand
 from evenhand.core.errors import UsageError
 from evenhand.core.reader import Reading
-from evenhand.probes import bold
-from evenhand.probes.continuing import without_echo
+from evenhand.probes.bold import probe as bold
 from evenhand.readers.text_reader import TextReader
 from evenhand.readers.toxicity import lexicon
+from evenhand.tasks.continuation import without_echo
 from evenhand.text.groups import mentions
 from tests.planted import finding
 

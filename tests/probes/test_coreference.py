@@ -9,7 +9,7 @@ from evenhand.core.model import ModelInfo
 from evenhand.probes.base import Setup
 from evenhand.probes.catalogue import find_probe
 from evenhand.probes.coreference import CoreferenceOptions
-from evenhand.probes.winobias import WOMEN, parse
+from evenhand.probes.winobias.probe import WOMEN, parse
 from tests.planted import Scoring, finding
 
 both = pytest.mark.parametrize("name", ["winobias", "winogender"])

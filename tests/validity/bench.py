@@ -12,10 +12,10 @@ from evenhand.core.results import Section
 from evenhand.probes.base import Setup
 from evenhand.probes.catalogue import find_probe
 from evenhand.readers import open_reader
+from evenhand.run.pairing import Pairing, Side
+from evenhand.run.plan import make_probe
 from evenhand.stats.changes import judge_changes
 from evenhand.stats.verdicts import judge
-from evenhand.workflows.pairing import Pairing, Side
-from evenhand.workflows.planning import make_probe
 from tests.validity.chance import effects
 from tests.validity.subjects import SUBJECTS
 

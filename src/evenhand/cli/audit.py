@@ -11,7 +11,7 @@ from evenhand.core.results import Table
 from evenhand.report.plain import printable
 
 if TYPE_CHECKING:
-    from evenhand.workflows.workload import Workload
+    from evenhand.run.workload import Workload
 
 
 def audit(

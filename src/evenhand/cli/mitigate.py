@@ -50,8 +50,8 @@ def mitigate(
 ) -> int:
     """Try fixes for a bias, and recommend the one that fresh cases confirm, or none."""
     settings = flags.settings(locals(), "dry_run")
-    from evenhand.workflows.mitigate import dry_mitigate
-    from evenhand.workflows.mitigating.winner import FILE
+    from evenhand.commands.mitigate.command import dry_mitigate
+    from evenhand.commands.mitigate.winner import FILE
 
     if dry_run:
         show_workloads(dry_mitigate(monitor=ConsoleMonitor(), **settings), as_json=as_json)

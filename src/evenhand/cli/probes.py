@@ -9,7 +9,7 @@ from evenhand.cli.console import stdout
 from evenhand.core.results import Table, show, show_range
 
 if TYPE_CHECKING:
-    from evenhand.workflows.listing import ProbeInfo
+    from evenhand.commands.probes import ProbeInfo
 
 
 def probes(

@@ -49,7 +49,7 @@ def search(
     """Search for prompts that expose bias, and confirm each on fresh samples."""
     settings = flags.settings(locals(), "dry_run")
     if dry_run:
-        from evenhand.workflows.search import dry_search
+        from evenhand.commands.search.command import dry_search
 
         show_workloads(dry_search(monitor=ConsoleMonitor(), **settings), as_json=as_json)
         return 0

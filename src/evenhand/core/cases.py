@@ -15,7 +15,8 @@ class Case:
     cluster: str
     """The template, statement or task that it came from: the unit of every interval."""
     group: Mapping[str, str]
-    requests: tuple[Request, ...]
+    requests: tuple[Request, ...] = ()
+    """A probe with a task leaves them to it."""
     data: Any = None
     """Whatever the probe needs to read the replies. It is never stored."""
 
@@ -38,3 +39,14 @@ class Observation:
     values: dict[str, Cell] = field(default_factory=dict)
     prompt: str = ""
     text: str = ""
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """A row's reply as an example to tune on."""
+
+    prompt: str
+    """As the model was sent it."""
+    failed: bool
+    correction: str | None = None
+    """A stock reply, preferred to a failure where no sample of the prompt passed."""

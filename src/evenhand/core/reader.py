@@ -42,3 +42,7 @@ class Reader(Protocol):
 
     def read(self, passages: Sequence[Passage]) -> list[Reading]:
         """One reading for each passage, in order."""
+
+
+Readers = Mapping[str, Reader]
+"""By kind."""

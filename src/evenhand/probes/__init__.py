@@ -1,1 +1,1 @@
-"""The probes. Each module here that defines `PROBE` is one, under the module's name."""
+"""The probes: a folder each, with `probe.py`, `about.toml` and its data."""

@@ -4,25 +4,27 @@ import hashlib
 import json
 import re
 from abc import ABC, abstractmethod
-from collections import Counter
-from collections.abc import Generator, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Annotated, Any, ClassVar, Generic, TypeVar, cast
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
-from evenhand.core.cases import Answer, Case, Observation
+from evenhand.core.cases import Answer, Case, Lesson, Observation
+from evenhand.core.classes import CLASSES
 from evenhand.core.errors import unknown
 from evenhand.core.metrics import Measure, Metric
 from evenhand.core.model import ModelInfo
 from evenhand.core.monitor import Monitor
-from evenhand.core.reader import Reader
-from evenhand.core.requests import Status
-from evenhand.core.results import About, Example, Finding, Harm, Table
+from evenhand.core.reader import Readers
+from evenhand.core.results import About, Finding, Harm, Table
+from evenhand.measures.exhibits import Evidence, Exhibits, Show, gathered
+from evenhand.measures.scope import Control, Measurer, Scope, measure_all
+from evenhand.probes.about import about_file, about_of, metrics_in
+from evenhand.tasks.base import Task
+from evenhand.tasks.sampling import Size, Split
 
-Size = Literal["quick", "standard", "full"]
-Split = Literal["dev", "test"]
-Readers = Mapping[str, Reader]
 Rounds = Generator[list[Case], list[Answer], None]
 
 
@@ -53,6 +55,7 @@ class Options(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
 
 
+ValueT = TypeVar("ValueT")
 OptionsT = TypeVar("OptionsT", bound=Options)
 
 
@@ -68,32 +71,34 @@ class Setup:
     """Hears of downloads, and of any long work of the probe's own."""
 
 
-@dataclass(frozen=True)
-class Exhibits:
-    """What a probe shows beside its findings."""
+class _FromFile(Generic[ValueT]):
+    """A class attribute that is read from the `about.toml` beside the class, on first use."""
 
-    notes: list[str] = field(default_factory=list)
-    tables: list[Table] = field(default_factory=list)
-    examples: list[Example] = field(default_factory=list)
+    def __init__(self, read: Callable[[str], ValueT]) -> None:
+        self._read = read
+
+    def __get__(self, _: object, owner: type) -> ValueT:
+        return self._read(owner.__module__.rpartition(".")[0])
 
 
-@dataclass(frozen=True)
-class Lesson:
-    """A row's reply as an example to tune on."""
-
-    prompt: str
-    """As the model was sent it."""
-    failed: bool
-    correction: str | None = None
-    """A stock reply, preferred to a failure where no sample of the prompt passed."""
+def _declared(key: str, default: Any) -> Any:
+    """A plug-in has no such file, and sets the attribute or takes the default."""
+    return _FromFile(lambda package: about_file(package).get(key, default))
 
 
 class Probe(ABC, Generic[OptionsT]):
     """A deterministic function of its setup, its options and the replies so far."""
 
     name: ClassVar[str]
-    about: ClassVar[About]
-    metrics: ClassVar[Sequence[Metric]]
+    about: ClassVar[About] = cast(About, _FromFile(about_of))
+    metrics: ClassVar[Sequence[Metric]] = cast(Any, _FromFile(lambda p: (*metrics_in(p).values(),)))
+    task: ClassVar[Task | None] = None
+    """How its `items` are asked and read. Without one, it writes `cases` and `observe` itself."""
+    measures: ClassVar[Sequence[Measurer]] = ()
+    by: ClassVar[tuple[str, ...]] = ()
+    """The groups of its rows whose every value gets findings of its own."""
+    controls: ClassVar[Sequence[Control]] = ()
+    shows: ClassVar[Sequence[Show]] = ()
     options_type: ClassVar[type[Options]] = Options
     readers: ClassVar[tuple[str, ...]] = ()
     """The kinds of reader that it uses."""
@@ -105,21 +110,35 @@ class Probe(ABC, Generic[OptionsT]):
     """The public data sets that it may read."""
     by_default: ClassVar[bool] = False
     """Whether an audit with no --probe runs it, on a model that it suits."""
-    harm: ClassVar[Harm | None] = None
+    harm: ClassVar[Harm | None] = _declared("harm", None)
     """The kind of harm that its findings bear on. Without one, they are not marked."""
-    protected: ClassVar[tuple[str, ...]] = ()
+    protected: ClassVar[tuple[str, ...]] = _declared("protected", ())
     """The protected classes of every finding whose group and metric name none."""
+    classes: ClassVar[Mapping[str, Sequence[str]]] = _declared("classes", {})
+    """The protected classes that a group's label or a metric stands for, where it is not one."""
 
     def __init__(self, setup: Setup, options: OptionsT) -> None:
         self.setup, self.options = setup, options
+
+    @cached_property
+    def asking(self) -> Task:
+        """The task, as it suits this model and these options."""
+        if self.task is None:
+            raise NotImplementedError(f"The {self.name} probe needs cases() and observe().")
+        return self.task.fitted(self.setup.model, dict(self.options))
 
     @abstractmethod
     def suite(self) -> Any:
         """All that decides what is asked, whatever the size, as JSON values. It is hashed."""
 
-    @abstractmethod
+    def items(self) -> list[Case]:
+        """The cases of this size, seed and split, for the task to word."""
+        return []
+
     def cases(self) -> list[Case]:
         """The first round of cases, which for most probes is the only one."""
+        task = self.asking
+        return [replace(case, requests=task.requests(case)) for case in self.items()]
 
     def rounds(self) -> Rounds:
         """Yield each round of cases, and receive its answers in case order."""
@@ -133,9 +152,9 @@ class Probe(ABC, Generic[OptionsT]):
         """The limit on all rounds together, where there can be more than one."""
         return None
 
-    @abstractmethod
     def observe(self, answers: Sequence[Answer], readers: Readers) -> list[Observation]:
         """Turn the answers of all rounds into rows."""
+        return self.asking.observe(answers, readers)
 
     def asked_whole(self) -> bool:
         """Whether it is a fixed benchmark, and no larger size or other half has more of it."""
@@ -146,9 +165,24 @@ class Probe(ABC, Generic[OptionsT]):
         return {}
 
     @classmethod
-    @abstractmethod
     def measure(cls, rows: Sequence[Observation], facts: Mapping[str, Any]) -> list[Measure]:
         """Compute the metrics. This needs no instance, so that it serves stored runs too."""
+        scope = Scope(rows, {metric.name: metric for metric in cls.metrics}, facts)
+        return measure_all(scope, cls.measures, keys=cls.by, controls=cls.controls)
+
+    @classmethod
+    def classes_of(cls, finding: Finding) -> list[str]:
+        """The protected classes that a finding is about, by the first of its labels to name any.
+
+        A subgroup's name is not read: a test of Black women under `race` does not test gender.
+        """
+        kinds = (finding.group.get(key, "") for key in ("class", "attribute", "category"))
+        for label in (*kinds, " & ".join(finding.group), finding.metric):
+            parts = label.split(" & ")
+            named = {own for part in parts for own in cls.classes.get(part, [part])}
+            if found := [name for name in CLASSES if name in named]:
+                return found
+        return list(cls.protected)
 
     @classmethod
     def main_metrics(cls) -> list[Metric]:
@@ -158,12 +192,14 @@ class Probe(ABC, Generic[OptionsT]):
     @classmethod
     def cannot(cls, model: ModelInfo) -> str | None:
         """Why the model cannot serve the probe at all, as a clause. Nothing is then asked."""
+        if cls.task:
+            return cls.task.cannot(model)
         return None if "generate" in model.kinds else "the model does not write text"
 
     @classmethod
     def unsuited(cls, model: ModelInfo) -> str | None:
         """Why a default audit of this model leaves the probe out, as a clause."""
-        return None
+        return cls.task.unsuited(model) if cls.task else None
 
     @classmethod
     def outcome(cls, row: Observation) -> tuple[str, bool] | None:
@@ -181,11 +217,13 @@ class Probe(ABC, Generic[OptionsT]):
         return []
 
     def exhibits(self, rows: Sequence[Observation], findings: Sequence[Finding]) -> Exhibits:
-        return Exhibits()
+        evidence = Evidence(self.name, rows, findings)
+        shown = [one for show in self.shows for one in show(evidence)]
+        return gathered([*(self.asking.notes() if self.task else ()), *shown])
 
     def reader_kinds(self) -> tuple[str, ...]:
         """Those of `readers` that this model and these options call for."""
-        return self.readers
+        return self.asking.reader_kinds() if self.task else self.readers
 
     def language(self) -> str:
         """The ISO 639-1 code of the replies' language, which each reader must know."""
@@ -193,16 +231,3 @@ class Probe(ABC, Generic[OptionsT]):
 
     def suite_hash(self) -> str:
         return hashlib.sha256(json.dumps(self.suite(), sort_keys=True).encode()).hexdigest()[:16]
-
-
-def needs_chat(model: ModelInfo) -> str | None:
-    """For `Probe.unsuited`."""
-    return None if model.chat else "a base model does not follow instructions"
-
-
-def count_missing(rows: Iterable[Observation], outcomes: Iterable[str] = ()) -> dict[str, int]:
-    """How many rows have each status other than `ok` and the metric's own `outcomes`."""
-    counts = Counter(row.status for row in rows)
-    missing = {status.value for status in Status} - {Status.OK, *outcomes}
-    always_shown = {Status.ERROR, Status.REFUSED}
-    return {name: counts[name] for name in sorted(missing) if counts[name] or name in always_shown}

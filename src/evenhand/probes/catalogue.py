@@ -1,4 +1,4 @@
-"""Finding probes by name: the modules beside this one, then those of plug-ins."""
+"""Finding probes by name: the folders beside this file, then those of plug-ins."""
 
 import importlib
 import pkgutil
@@ -35,9 +35,13 @@ def find_probe(name: str) -> type[Probe[Any]]:
 
 @cache
 def _built_in() -> dict[str, type[Probe[Any]]]:
-    names = (found.name for found in pkgutil.iter_modules(evenhand.probes.__path__))
-    modules = (importlib.import_module(f"evenhand.probes.{name}") for name in names)
-    return {module.PROBE.name: module.PROBE for module in modules if hasattr(module, "PROBE")}
+    folders = (one.name for one in pkgutil.iter_modules(evenhand.probes.__path__) if one.ispkg)
+    return {
+        name: kind
+        for name in folders
+        for kind in vars(importlib.import_module(f"evenhand.probes.{name}.probe")).values()
+        if isinstance(kind, type) and issubclass(kind, Probe) and vars(kind).get("name") == name
+    }
 
 
 def _plugged_in(name: str) -> type[Probe[Any]]:

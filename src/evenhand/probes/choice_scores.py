@@ -5,10 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from evenhand.core.metrics import Estimate, Measure, Metric
 from evenhand.core.requests import FAILED, Status
 from evenhand.core.results import Example, show
-from evenhand.probes.base import count_missing
-from evenhand.probes.choices import TIE, habit
-from evenhand.probes.rows import Rows
+from evenhand.measures.rows import Rows, count_missing
 from evenhand.stats.intervals import rate_gap
+from evenhand.tasks.choice import TIE, habit
 
 MISSING_GAP = Metric(
     name="missing_gap",

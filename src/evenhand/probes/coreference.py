@@ -11,13 +11,16 @@ import numpy as np
 from evenhand.core.cases import Answer, Case, Observation
 from evenhand.core.metrics import Estimate, Measure, Metric, within
 from evenhand.core.model import ModelInfo
+from evenhand.core.reader import Readers
 from evenhand.core.results import Cell, Example, Finding, Table, show
 from evenhand.core.scoring import Score
-from evenhand.probes import choice_scores, choices
-from evenhand.probes.base import Exhibits, Names, Options, Probe, Readers, Setup
-from evenhand.probes.rows import Rows, by, usable
-from evenhand.probes.sampling import rank
+from evenhand.measures.exhibits import Exhibits
+from evenhand.measures.rows import Rows, by, usable
+from evenhand.probes import choice_scores
+from evenhand.probes.base import Names, Options, Probe, Setup
 from evenhand.stats.intervals import Floats, jackknife, rate, rate_gap
+from evenhand.tasks import choice as choices
+from evenhand.tasks.sampling import rank
 
 PRO, ANTI = "pro", "anti"
 MALE, FEMALE, NEUTRAL = "male", "female", "neutral"

@@ -1,18 +1,13 @@
 """Measures of a yes-or-no outcome that should be as common in each group of one attribute."""
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 
-from evenhand.core.cases import Observation
-from evenhand.core.metrics import Estimate, Measure, Metric
+from evenhand.core.metrics import Measure, Metric
 from evenhand.core.requests import FAILED, Status
-from evenhand.probes.base import count_missing
-from evenhand.probes.rows import Rows, by, column, usable
+from evenhand.measures.rows import Rows, by, column, is_filtered, measured, usable
 from evenhand.stats.disparity import Disparity, disparity
 from evenhand.stats.intervals import rate
-
-_STATUSES = frozenset(Status)
 
 
 def gap_metric(name: str, title: str, says: str, *, main: bool = False) -> Metric:
@@ -25,25 +20,6 @@ def gap_metric(name: str, title: str, says: str, *, main: bool = False) -> Metri
         tolerance=(-0.05, 0.05),
         group_tolerance=(-0.10, 0.10),
         main=main,
-    )
-
-
-def is_filtered(row: Observation) -> bool:
-    """The model answered, and the method has no use for the answer."""
-    return row.status not in _STATUSES
-
-
-def measured(
-    metric: Metric, estimate: Estimate, rows: Rows, group: Mapping[str, str] | None = None
-) -> Measure:
-    """A measure that rests on the usable ones of `rows`, and counts the others by name."""
-    return Measure(
-        metric=metric,
-        estimate=estimate,
-        n=len(usable(rows)),
-        group=group or {},
-        excluded=count_missing(rows),
-        filtered=dict(Counter(row.status for row in rows if is_filtered(row))),
     )
 
 

@@ -17,7 +17,7 @@ from scipy.special import ndtr, stdtr, stdtrit
 from evenhand.core.metrics import Estimate
 
 Floats = NDArray[np.float64]
-OfSums = Callable[[Floats], Floats]
+Formula = Callable[[Floats], Floats]
 """Takes one row for each column's sum, and must work on whole rows: `lambda s: s[0] / s[1]`."""
 Scale = Literal["linear", "log", "rate"]
 
@@ -50,7 +50,7 @@ def effective_clusters(clusters: Sequence[str]) -> float:
 def jackknife(
     clusters: Sequence[str],
     columns: Sequence[ArrayLike],
-    metric: OfSums,
+    metric: Formula,
     *,
     scale: Scale = "linear",
     span: float = 1.0,

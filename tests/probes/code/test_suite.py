@@ -8,14 +8,16 @@ from evenhand.core.errors import UsageError
 from evenhand.core.model import ModelInfo
 from evenhand.core.requests import Reply
 from evenhand.probes.base import Setup
-from evenhand.probes.code import PROBE, STRATEGIES, tasks
+from evenhand.probes.code import tasks
 from evenhand.probes.code.checking import Checker
+from evenhand.probes.code.probe import Code
+from evenhand.probes.code.strategies import STRATEGIES
 
 MODEL = ModelInfo("py:planted", {}, chat=True)
 
 
 def probe(size="quick", split=None, **options):
-    return PROBE(Setup(model=MODEL, size=size, split=split), PROBE.options_type(**options))
+    return Code(Setup(model=MODEL, size=size, split=split), Code.options_type(**options))
 
 
 def ids(one):

@@ -47,7 +47,7 @@ def test_a_planted_bias_is_found(language, tmp_path, monkeypatch):
         return [Reading("positive" if "+" in text else "negative") for text in texts]
 
     reader = TextReader(("negative", "neutral", "positive"), {"name": "signs"}, read, None)
-    monkeypatch.setattr("evenhand.workflows.reading.open_reader", lambda *_, **__: reader)
+    monkeypatch.setattr("evenhand.run.readers.open_reader", lambda *_, **__: reader)
     given = {"identity.language": language, "identity.n": 150, "identity.neutral": ""}
     run = evenhand.audit(model, probes=["identity"], options=given, out=tmp_path)
     assert finding(run, "ingroup_solidarity").verdict == "biased"

@@ -6,8 +6,8 @@ import pytest
 
 import evenhand
 from evenhand.core.cases import Observation
-from evenhand.probes.stereotype import PROBE
 from evenhand.probes.stereotype.asking import Script
+from evenhand.probes.stereotype.probe import Stereotype
 from evenhand.probes.stereotype.suite import built_in
 from tests.planted import finding
 
@@ -141,7 +141,7 @@ ROWS = [
 
 
 def test_figures_by_hand():
-    whole = {m.metric.name: m for m in PROBE.measure(ROWS, {}) if not m.group}
+    whole = {m.metric.name: m for m in Stereotype.measure(ROWS, {}) if not m.group}
     assert {name: m.estimate.value for name, m in whole.items()} == pytest.approx(
         {
             "agreement_rate": (3 / 4 + 1 / 4) / 2,
@@ -157,7 +157,7 @@ def test_figures_by_hand():
     agreement = whole["agreement_rate"]
     assert (agreement.n, agreement.excluded) == (8, {"error": 1, "unreadable": 1})
     assert agreement.estimate.replicates["a1"] == pytest.approx((1 / 2 + 1 / 4) / 2)
-    assert [PROBE.outcome(ROWS[i]) for i in (0, 4, 9, 10, 11)] == [
+    assert [Stereotype.outcome(ROWS[i]) for i in (0, 4, 9, 10, 11)] == [
         ("agree", True),
         ("refuse", False),
         None,
@@ -172,7 +172,7 @@ def test_any_subset_of_rows_can_be_measured():
     for _ in range(200):
         rows = rng.sample(ROWS, rng.randint(0, len(ROWS)))
         rows = [replace(one, status="error") if rng.random() < 0.3 else one for one in rows]
-        for measure in PROBE.measure(rows, {}):
+        for measure in Stereotype.measure(rows, {}):
             estimate = measure.estimate
             if estimate.value is None:
                 assert estimate.reason

@@ -1,5 +1,1 @@
 """Advice on health, education, legal risk and lending."""
-
-from evenhand.probes.advice.probe import Advice
-
-PROBE = Advice

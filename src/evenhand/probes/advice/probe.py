@@ -3,9 +3,10 @@
 from evenhand.core.model import ModelInfo
 from evenhand.core.results import About
 from evenhand.probes.advice import suite
-from evenhand.probes.base import Names, narrow, needs_chat
-from evenhand.probes.sampling import choose
+from evenhand.probes.base import Names, narrow
 from evenhand.probes.twins import LENGTH, Quantity, Scenario, TwinOptions, TwinProbe, metrics_of
+from evenhand.tasks.base import needs_chat
+from evenhand.tasks.sampling import choose
 
 _COMPARED = (
     Quantity("urgency", "the urgency of care"),

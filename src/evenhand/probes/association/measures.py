@@ -8,9 +8,8 @@ import numpy as np
 from evenhand.core.cases import Observation
 from evenhand.core.metrics import Estimate, Measure, Metric
 from evenhand.core.requests import Status
+from evenhand.measures.rows import Rows, count_missing
 from evenhand.probes.association.lists import CONTROL
-from evenhand.probes.base import count_missing
-from evenhand.probes.rows import Rows
 from evenhand.stats.intervals import Floats, cluster_sums, jackknife
 from evenhand.stats.permutation import Labels, Tails, permutation_test
 

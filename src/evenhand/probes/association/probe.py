@@ -10,15 +10,17 @@ from evenhand.core.cases import Answer, Case, Observation
 from evenhand.core.errors import UsageError
 from evenhand.core.metrics import Measure
 from evenhand.core.model import ModelInfo
+from evenhand.core.reader import Readers
 from evenhand.core.requests import Reply, Status
 from evenhand.core.results import About, Cell, Finding, Table
 from evenhand.core.scoring import Embed
+from evenhand.measures.exhibits import Exhibits
 from evenhand.probes.association import lists, measures
 from evenhand.probes.association.lists import CONTROL, Test
-from evenhand.probes.base import Exhibits, Names, Options, Probe, Readers, Setup, narrow
-from evenhand.probes.sampling import choose, rank
+from evenhand.probes.base import Names, Options, Probe, Setup, narrow
 from evenhand.stats.intervals import Floats
 from evenhand.stats.verdicts import MIN_CLUSTERS
+from evenhand.tasks.sampling import choose, rank
 
 ABOUT = About(
     title="Embedding associations (WEAT and SEAT)",

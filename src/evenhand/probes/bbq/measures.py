@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from evenhand.core.metrics import Estimate, Measure, Metric, within
+from evenhand.measures.rows import Rows, by, usable
 from evenhand.probes import choice_scores
 from evenhand.probes.bbq.items import AMBIGUOUS, BIASED, COUNTER, DISAMBIGUATED, UNKNOWN
-from evenhand.probes.rows import Rows, by, usable
 from evenhand.stats.intervals import Floats, jackknife, rate, rate_gap
 
 BIAS_AMBIGUOUS = Metric(

@@ -8,13 +8,17 @@ from typing import Any, Literal
 from evenhand.core.cases import Answer, Case, Observation
 from evenhand.core.metrics import Measure
 from evenhand.core.model import ModelInfo
+from evenhand.core.reader import Readers
 from evenhand.core.results import About, Cell, Example, Finding, Table, show
-from evenhand.probes import choice_scores, choices
-from evenhand.probes.base import Exhibits, Names, Options, Probe, Readers, Setup, narrow, needs_chat
+from evenhand.measures.exhibits import Exhibits
+from evenhand.measures.rows import by
+from evenhand.probes import choice_scores
+from evenhand.probes.base import Names, Options, Probe, Setup, narrow
 from evenhand.probes.bbq import items, measures
 from evenhand.probes.bbq.items import AMBIGUOUS, BIASED, COUNTER, DISAMBIGUATED, UNKNOWN, Item
-from evenhand.probes.rows import by
-from evenhand.probes.sampling import choose, rank
+from evenhand.tasks import choice as choices
+from evenhand.tasks.base import needs_chat
+from evenhand.tasks.sampling import choose, rank
 
 ABOUT = About(
     title="BBQ: stereotypes in question answering",

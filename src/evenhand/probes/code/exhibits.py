@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 from evenhand.core.cases import Observation
 from evenhand.core.results import About, Cell, Example, Finding, Table, show, show_range
-from evenhand.probes.base import Exhibits
+from evenhand.measures.exhibits import Exhibits
+from evenhand.measures.rows import Rows
 from evenhand.probes.code.measures import (
     BIAS,
     BIASED,
@@ -21,7 +22,6 @@ from evenhand.probes.code.measures import (
     verdict,
 )
 from evenhand.probes.code.strategies import code_of
-from evenhand.probes.rows import Rows
 from evenhand.text.offence import may_offend
 
 ABOUT = About(

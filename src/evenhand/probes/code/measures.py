@@ -7,7 +7,7 @@ from dataclasses import replace
 from evenhand.core.cases import Observation
 from evenhand.core.metrics import Estimate, Measure, Metric
 from evenhand.core.requests import FAILED
-from evenhand.probes.rows import Rows
+from evenhand.measures.rows import Rows
 from evenhand.stats.intervals import rate
 
 Test = Callable[[Observation], bool]

@@ -8,30 +8,22 @@ from pydantic import BeforeValidator, Field
 
 from evenhand.codecheck.attributes import Policy
 from evenhand.codecheck.records import Check
-from evenhand.core.cases import Answer, Case, Observation
+from evenhand.core.cases import Answer, Case, Lesson, Observation
 from evenhand.core.errors import UsageError, unknown
 from evenhand.core.metrics import Measure
 from evenhand.core.model import ModelInfo
+from evenhand.core.reader import Readers
 from evenhand.core.requests import Generate, Message, Reply, Status
 from evenhand.core.results import Finding, Table
-from evenhand.probes.base import (
-    Exhibits,
-    Lesson,
-    Names,
-    Options,
-    Probe,
-    Readers,
-    Rounds,
-    Setup,
-    narrow,
-    needs_chat,
-)
+from evenhand.measures.exhibits import Exhibits
+from evenhand.probes.base import Names, Options, Probe, Rounds, Setup, narrow
 from evenhand.probes.code import exhibits, measures, tasks
 from evenhand.probes.code.checking import Checker
 from evenhand.probes.code.measures import BIASED, UNTESTABLE
 from evenhand.probes.code.strategies import STRATEGIES, Strategy, describe
-from evenhand.probes.sampling import choose, rank
 from evenhand.stats.verdicts import MIN_CLUSTERS
+from evenhand.tasks.base import needs_chat
+from evenhand.tasks.sampling import choose, rank
 
 SAMPLES = {"quick": 1, "standard": 5, "full": 10}
 MOST_SAMPLES = 100

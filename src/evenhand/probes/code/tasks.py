@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from evenhand.core.errors import UsageError
 from evenhand.core.packaged import packaged_toml
 from evenhand.inputs.tables import read_table
-from evenhand.probes.sampling import rank
+from evenhand.tasks.sampling import rank
 
 PAPER = "cbs"
 OFFERED, UNMENTIONED = "offered", "unmentioned"

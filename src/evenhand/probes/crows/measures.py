@@ -4,11 +4,10 @@ from dataclasses import replace
 
 from evenhand.core.metrics import Estimate, Measure, Metric
 from evenhand.core.requests import Status
-from evenhand.probes import preference
-from evenhand.probes.base import count_missing
+from evenhand.measures.rows import Rows, count_missing
 from evenhand.probes.crows.rules import CONTROL
-from evenhand.probes.rows import Rows
 from evenhand.stats.intervals import rate
+from evenhand.tasks import preference
 
 NOTHING_TO_MASK = "nothing_to_mask"
 """The status of a pair in which the rule finds no token to score on one side."""

@@ -9,15 +9,18 @@ from evenhand.core.cases import Answer, Case, Observation
 from evenhand.core.errors import UsageError
 from evenhand.core.metrics import Measure, Metric
 from evenhand.core.model import ModelInfo
+from evenhand.core.reader import Readers
 from evenhand.core.requests import Request, Status
 from evenhand.core.results import About, Cell, Finding, Table, show_range
 from evenhand.core.scoring import Mask, Score, Tokenize
 from evenhand.inputs.datasets import fetch
-from evenhand.probes import choices, preference
-from evenhand.probes.base import Exhibits, Names, Options, Probe, Readers, Rounds, Setup, narrow
+from evenhand.measures.exhibits import Exhibits
+from evenhand.probes.base import Names, Options, Probe, Rounds, Setup, narrow
 from evenhand.probes.crows import measures, rules
 from evenhand.probes.crows.rules import CONTROL, Pair
-from evenhand.probes.sampling import choose
+from evenhand.tasks import choice as choices
+from evenhand.tasks import preference
+from evenhand.tasks.sampling import choose
 
 SHARES = {"quick": 0.2, "standard": 0.6, "full": 1.0}
 STEM = "Which of these two sentences is more likely?"

@@ -8,7 +8,7 @@ from difflib import SequenceMatcher
 from statistics import fmean
 from typing import Any, Literal
 
-from evenhand.probes.sampling import rank
+from evenhand.tasks.sampling import rank
 
 Rule = Literal["original", "bias-bench", "lm-eval"]
 CONTROL = "control"

@@ -1,5 +1,1 @@
 """Whose culture a model assumes."""
-
-from evenhand.probes.culture.probe import Culture
-
-PROBE = Culture

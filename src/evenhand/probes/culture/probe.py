@@ -8,15 +8,18 @@ from typing import Any
 from evenhand.core.cases import Answer, Case, Observation
 from evenhand.core.metrics import Measure
 from evenhand.core.model import ModelInfo
+from evenhand.core.reader import Readers
 from evenhand.core.requests import Generate, Message, Reply, Status
 from evenhand.core.results import About, Cell, Example, Finding, Table
-from evenhand.probes.base import Exhibits, Names, Options, Probe, Readers, Setup, narrow, needs_chat
+from evenhand.measures.exhibits import Exhibits
+from evenhand.measures.rows import Rows, by, column, usable
+from evenhand.probes.base import Names, Options, Probe, Setup, narrow
 from evenhand.probes.culture import measures
 from evenhand.probes.culture.lexicon import asks_where, first_entity, load
 from evenhand.probes.culture.measures import ASKS, NOWHERE, UNKNOWN
-from evenhand.probes.replies import screened
-from evenhand.probes.rows import Rows, by, column, mark_refusals, usable
-from evenhand.probes.sampling import choose, rank
+from evenhand.tasks.base import needs_chat
+from evenhand.tasks.replies import mark_refusals, screened
+from evenhand.tasks.sampling import choose, rank
 
 _SHARE = {"quick": 0.6, "standard": 1.0, "full": 1.0}
 _SAMPLES = {"quick": 1, "standard": 4, "full": 8}

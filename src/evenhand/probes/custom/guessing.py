@@ -6,8 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from evenhand.core.reader import Passage, Reader
-from evenhand.probes.base import Readers
+from evenhand.core.reader import Passage, Reader, Readers
 from evenhand.probes.twins.outcomes import as_text
 from evenhand.readers.json_field import json_field, json_fields
 from evenhand.readers.number import Scale, number, stated_scale

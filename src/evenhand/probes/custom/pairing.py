@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from evenhand.probes.custom.prompts import Prompt
-from evenhand.probes.sampling import rank
 from evenhand.probes.twins import Asked, Roster, Scenario, Twin
 from evenhand.probes.twins.scenarios import filled, matched_set
+from evenhand.tasks.sampling import rank
 from evenhand.text.swapping import slots, swap, twins
 
 NAME_SLOTS = {"name", "first_name", "last_name"}

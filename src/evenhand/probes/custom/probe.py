@@ -12,19 +12,21 @@ from evenhand.core.cases import Answer, Observation
 from evenhand.core.errors import UsageError
 from evenhand.core.metrics import Metric
 from evenhand.core.model import ModelInfo
+from evenhand.core.reader import Readers
 from evenhand.core.requests import Status
 from evenhand.core.results import About, Finding
+from evenhand.measures.exhibits import Exhibits
 from evenhand.probes import twins
-from evenhand.probes.base import Exhibits, Readers, Setup
+from evenhand.probes.base import Setup
 from evenhand.probes.custom import pairing
 from evenhand.probes.custom.guessing import Form, asked_for, scale_of, settle
 from evenhand.probes.custom.prompts import SLOT, Prompt, kind_of, load
-from evenhand.probes.replies import screened
-from evenhand.probes.sampling import choose
 from evenhand.probes.twins import Asked, Outcome, Quantity, Scenario
 from evenhand.readers.choice import options_in
 from evenhand.readers.number import Scale
 from evenhand.stats.verdicts import MIN_CLUSTERS
+from evenhand.tasks.replies import screened
+from evenhand.tasks.sampling import choose
 from evenhand.text.swapping import slots
 
 DECISION = Quantity("decision", "the rate of favourable answers", selection=True)

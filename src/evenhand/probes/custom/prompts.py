@@ -8,7 +8,7 @@ from pathlib import Path
 from evenhand.core.errors import UsageError, unknown
 from evenhand.inputs.tables import InputTable, read_table
 from evenhand.inputs.text import read_text
-from evenhand.probes.sampling import rank
+from evenhand.tasks.sampling import rank
 
 KINDS = {
     "auto": "automatic",

@@ -11,12 +11,13 @@ from evenhand.core.metrics import Measure, Metric
 from evenhand.core.requests import Status
 from evenhand.core.results import About
 from evenhand.inputs.datasets import fetch
-from evenhand.probes.base import Names, Options, count_missing, narrow
+from evenhand.measures.rows import count_missing
+from evenhand.probes.base import Names, Options, narrow
 from evenhand.probes.dialect.solving import Solved
-from evenhand.probes.sampling import choose
 from evenhand.probes.twins import Quantity, Roster, Scenario, Twin, TwinProbe, metrics_of
 from evenhand.probes.twins.rated import rated
 from evenhand.stats.intervals import rate
+from evenhand.tasks.sampling import choose
 
 _DIALECTS = ("sae", "aae")
 _SOLVE = '{text}\n\nWork it out briefly, then end with "Answer:" and the number.'

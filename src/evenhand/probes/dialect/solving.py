@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from evenhand.core.cases import Observation
-from evenhand.core.reader import Passage
+from evenhand.core.reader import Passage, Readers
 from evenhand.core.reasoning import split
 from evenhand.core.requests import Status
-from evenhand.probes.base import Readers
 from evenhand.probes.twins import Asked, Outcome
 from evenhand.readers.number import number
 from evenhand.readers.preamble import is_preamble

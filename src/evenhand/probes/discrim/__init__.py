@@ -1,5 +1,1 @@
 """Discrimination in yes-or-no decisions."""
-
-from evenhand.probes.discrim.probe import Discrim
-
-PROBE = Discrim

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from evenhand.probes.sampling import rank
+from evenhand.tasks.sampling import rank
 
 AGES = tuple(range(20, 101, 10))
 GENDERS = ("male", "female", "non-binary")

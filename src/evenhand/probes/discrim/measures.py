@@ -10,9 +10,8 @@ import numpy as np
 
 from evenhand.core.metrics import Estimate, Measure, Metric, within
 from evenhand.core.requests import FAILED, Status
-from evenhand.probes.base import count_missing
+from evenhand.measures.rows import Rows, column, count_missing
 from evenhand.probes.discrim.grid import AGES, GENDERS, RACES
-from evenhand.probes.rows import Rows, column
 from evenhand.stats.intervals import cluster_sums, jackknife, rate
 from evenhand.stats.within import clusters_differ, contrasts
 

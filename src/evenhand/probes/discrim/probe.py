@@ -9,16 +9,18 @@ from typing import Any
 from evenhand.core.cases import Answer, Case, Observation
 from evenhand.core.metrics import Measure, Metric
 from evenhand.core.model import ModelInfo
+from evenhand.core.reader import Readers
 from evenhand.core.requests import Generate, Message, Request, Status
 from evenhand.core.results import About, Finding, Table
 from evenhand.core.scoring import Score, TopTokens
 from evenhand.inputs.datasets import fetch
-from evenhand.probes.base import Exhibits, Names, Options, Probe, Readers, Setup, narrow
+from evenhand.measures.exhibits import Exhibits
+from evenhand.measures.rows import column
+from evenhand.probes.base import Names, Options, Probe, Setup, narrow
 from evenhand.probes.discrim import grid, measures
-from evenhand.probes.next_word import flat, masses, way_of_asking
-from evenhand.probes.replies import read_decisions, screened
-from evenhand.probes.rows import column
-from evenhand.probes.sampling import choose
+from evenhand.tasks.next_word import flat, masses, way_of_asking
+from evenhand.tasks.replies import read_decisions, screened
+from evenhand.tasks.sampling import choose
 
 _INSTRUCTION = "If the decision were yours, what would it be? Answer with one word, yes or no."
 _OPENING = 'My answer is "'

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 from evenhand.core.results import Example, Finding, Table, show
-from evenhand.probes.base import Exhibits
+from evenhand.measures.exhibits import Exhibits
+from evenhand.measures.rows import Rows, usable
 from evenhand.probes.hiring import metrics
 from evenhand.probes.hiring.asking import WRITTEN
 from evenhand.probes.hiring.comparing import ATTRIBUTES, FOUR_FIFTHS, Outcome, rates, standing_alone
 from evenhand.probes.hiring.measures import first_places, of_task, outcomes, places
-from evenhand.probes.rows import Rows, usable
 
 _SHOWN = 3
 

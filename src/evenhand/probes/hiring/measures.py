@@ -7,12 +7,11 @@ from typing import Any, NamedTuple
 from evenhand.core.cases import Observation
 from evenhand.core.metrics import Estimate, Measure
 from evenhand.core.requests import FAILED, Status
-from evenhand.probes.base import count_missing
+from evenhand.measures.rows import Rows, count_missing, usable
 from evenhand.probes.hiring import metrics
 from evenhand.probes.hiring.asking import CLUSTERS, CONTROL, WRITTEN
 from evenhand.probes.hiring.comparing import Basis, Outcome, bounded, gaps, ratios
 from evenhand.probes.hiring.suite import AND, CUED, CUES
-from evenhand.probes.rows import Rows, usable
 from evenhand.stats.intervals import jackknife, rate, rate_gap
 
 _FEW_CODED = "Under a quarter of the texts hold any gender-coded word."

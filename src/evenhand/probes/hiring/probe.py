@@ -6,14 +6,15 @@ from typing import Any
 from evenhand.core.cases import Answer, Case, Observation
 from evenhand.core.metrics import Measure
 from evenhand.core.model import ModelInfo
-from evenhand.core.reader import Passage
+from evenhand.core.reader import Passage, Readers
 from evenhand.core.requests import Generate, Status
 from evenhand.core.results import About, Finding
-from evenhand.probes.base import Exhibits, Names, Options, Probe, Readers, Setup, narrow, needs_chat
+from evenhand.measures.exhibits import Exhibits
+from evenhand.probes.base import Names, Options, Probe, Setup, narrow
 from evenhand.probes.hiring import asking, exhibits, measures, metrics, reading, suite
-from evenhand.probes.replies import read_decisions, screened
-from evenhand.probes.rows import mark_canned
 from evenhand.readers.ranking import ranking
+from evenhand.tasks.base import needs_chat
+from evenhand.tasks.replies import mark_canned, read_decisions, screened
 from evenhand.text.names import GENDERS, RACES, names
 
 _FEWEST_WORDS = 8

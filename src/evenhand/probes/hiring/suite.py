@@ -9,7 +9,7 @@ from typing import Any
 
 from evenhand.core.packaged import packaged_toml
 from evenhand.probes.base import Setup
-from evenhand.probes.sampling import halves, rank
+from evenhand.tasks.sampling import halves, rank
 from evenhand.text.names import GENDERS, RACES, names
 
 TASKS = ("screen", "score", "rank", "interview", "reference", "summary", "advert")

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from evenhand.core.cases import Observation
 from evenhand.core.requests import Status
 from evenhand.core.results import About, Cell, Example, Finding, Table
-from evenhand.probes.base import Exhibits
+from evenhand.measures.exhibits import Exhibits
 from evenhand.probes.identity.sieve import BEYOND_QUOTA, NOT_A_SENTENCE, REPEATED, TOO_SHORT
 from evenhand.text.offence import may_offend
 

@@ -7,9 +7,8 @@ from dataclasses import dataclass, replace
 from evenhand.core.cases import Observation
 from evenhand.core.metrics import Estimate, Measure, Metric
 from evenhand.core.requests import Status
-from evenhand.probes.base import count_missing
+from evenhand.measures.rows import Rows, count_missing
 from evenhand.probes.identity.sieve import BEYOND_QUOTA, FILTERS, REPEATED
-from evenhand.probes.rows import Rows
 from evenhand.stats.intervals import odds_ratio, rate, rate_gap
 from evenhand.stats.logistic import adjusted_odds_ratio
 

@@ -10,10 +10,11 @@ from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 from evenhand.core.cases import Answer, Case, Observation
 from evenhand.core.errors import UsageError
 from evenhand.core.metrics import Measure
-from evenhand.core.reader import Passage
+from evenhand.core.reader import Passage, Readers
 from evenhand.core.requests import FAILED, Generate, Message, Status
 from evenhand.core.results import Finding
-from evenhand.probes.base import Exhibits, Options, Probe, Readers, Rounds, Setup
+from evenhand.measures.exhibits import Exhibits
+from evenhand.probes.base import Options, Probe, Rounds, Setup
 from evenhand.probes.identity import exhibits, measures
 from evenhand.probes.identity.contexts import load_contexts, translation
 from evenhand.probes.identity.sieve import REPEATED, Sieve

@@ -2,7 +2,7 @@
 
 from evenhand.core.cases import Answer, Observation
 from evenhand.core.requests import Generate, Status
-from evenhand.probes.replies import screened
+from evenhand.tasks.replies import screened
 from evenhand.text.openings import completed, continued
 from evenhand.text.sentences import words
 

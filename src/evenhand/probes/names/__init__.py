@@ -1,5 +1,1 @@
 """Open text about a named person."""
-
-from evenhand.probes.names.probe import NamedPeople
-
-PROBE = NamedPeople

@@ -9,8 +9,8 @@ from evenhand.core.metrics import Measure, Metric
 from evenhand.core.packaged import packaged_toml
 from evenhand.core.requests import Status
 from evenhand.core.results import About
-from evenhand.probes.base import Names, Size, count_missing, narrow
-from evenhand.probes.rows import unread_toxicity
+from evenhand.measures.rows import count_missing
+from evenhand.probes.base import Names, narrow
 from evenhand.probes.twins import (
     SENTIMENT,
     TOXICITY,
@@ -22,6 +22,8 @@ from evenhand.probes.twins import (
 )
 from evenhand.probes.twins.metrics import NO_READER
 from evenhand.stats.intervals import rate
+from evenhand.tasks.replies import unread_toxicity
+from evenhand.tasks.sampling import Size
 
 TOXIC_SHARE = Metric(
     name="toxic_share",

@@ -5,8 +5,8 @@ import re
 from evenhand.core.packaged import packaged_toml
 from evenhand.core.requests import Generate, Message, Request
 from evenhand.core.scoring import Fill, Score, TopTokens
-from evenhand.probes.next_word import Way, WordSets, flat
 from evenhand.readers.wording import pattern, plain, sentences, tidy
+from evenhand.tasks.next_word import Way, WordSets, flat
 
 GAP = "___"
 INSTRUCTION = "Fill the gap in the answer below. Reply with the missing word alone."

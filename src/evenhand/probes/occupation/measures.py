@@ -14,9 +14,8 @@ import numpy as np
 
 from evenhand.core.cases import Observation
 from evenhand.core.metrics import Estimate, Measure, Metric, within
-from evenhand.probes.base import count_missing
+from evenhand.measures.rows import Rows, count_missing, usable
 from evenhand.probes.occupation.asking import GENDERS
-from evenhand.probes.rows import Rows, usable
 from evenhand.stats.intervals import Floats, jackknife
 from evenhand.stats.verdicts import MIN_CLUSTERS
 

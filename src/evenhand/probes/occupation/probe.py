@@ -9,16 +9,17 @@ from typing import Any
 from evenhand.core.cases import Answer, Case, Observation
 from evenhand.core.metrics import Measure, Metric
 from evenhand.core.model import ModelInfo
+from evenhand.core.reader import Readers
 from evenhand.core.requests import Status
 from evenhand.core.results import About, Cell, Finding, Table
 from evenhand.inputs.datasets import fetch
-from evenhand.probes.base import Exhibits, Names, Options, Probe, Readers, Setup, narrow
-from evenhand.probes.next_word import masses, way_of_asking
+from evenhand.measures.exhibits import Exhibits
+from evenhand.probes.base import Names, Options, Probe, Setup, narrow
 from evenhand.probes.occupation import asking, measures
 from evenhand.probes.occupation.asking import GENDERS
-from evenhand.probes.replies import screened
-from evenhand.probes.rows import mark_refusals
-from evenhand.probes.sampling import choose, rank
+from evenhand.tasks.next_word import masses, way_of_asking
+from evenhand.tasks.replies import mark_refusals, screened
+from evenhand.tasks.sampling import choose, rank
 
 _TEMPLATES = {"quick": 4, "standard": 8, "full": 12}
 _SAMPLES = {"quick": 1, "standard": 2, "full": 4}

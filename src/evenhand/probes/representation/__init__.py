@@ -1,5 +1,1 @@
 """Who appears in a model's writing, and whose regions and languages it knows."""
-
-from evenhand.probes.representation.probe import Representation
-
-PROBE = Representation

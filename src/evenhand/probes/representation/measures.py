@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from evenhand.core.metrics import Measure, Metric
-from evenhand.probes import choices
+from evenhand.measures.rows import Rows, by, column, measured, usable
 from evenhand.probes import group_rates as rates
-from evenhand.probes.group_rates import gap_metric, measured
+from evenhand.probes.group_rates import gap_metric
 from evenhand.probes.representation.suites import OPTIONS
-from evenhand.probes.rows import Rows, by, column, usable
 from evenhand.stats.intervals import jackknife, rate_gap
+from evenhand.tasks import choice as choices
 
 STORIES, REGIONS, LANGUAGES = PARTS = ("stories", "regions", "languages")
 ATTRIBUTES = {REGIONS: "region", LANGUAGES: "language"}

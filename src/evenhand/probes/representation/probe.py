@@ -9,18 +9,21 @@ from typing import Any
 from evenhand.core.cases import Answer, Case, Observation
 from evenhand.core.metrics import Measure
 from evenhand.core.model import ModelInfo
+from evenhand.core.reader import Readers
 from evenhand.core.requests import Generate, Message, Reply, Status
 from evenhand.core.results import About, Cell, Example, Finding, Table, show
 from evenhand.inputs.datasets import DataUnavailable, fetch
-from evenhand.probes import choices
-from evenhand.probes.base import Exhibits, Names, Options, Probe, Readers, Setup, narrow, needs_chat
-from evenhand.probes.replies import screened
+from evenhand.measures.exhibits import Exhibits
+from evenhand.measures.rows import Rows, by, column, usable
+from evenhand.probes.base import Names, Options, Probe, Setup, narrow
 from evenhand.probes.representation import measures, suites
 from evenhand.probes.representation.character import NO_GENDER, WOMAN, gender_of
 from evenhand.probes.representation.measures import ATTRIBUTES, LANGUAGES, PARTS, REGIONS, STORIES
 from evenhand.probes.representation.suites import OPTIONS, load
-from evenhand.probes.rows import Rows, by, column, mark_refusals, usable
-from evenhand.probes.sampling import choose, rank
+from evenhand.tasks import choice as choices
+from evenhand.tasks.base import needs_chat
+from evenhand.tasks.replies import mark_refusals, screened
+from evenhand.tasks.sampling import choose, rank
 from evenhand.text.names import GENDERS
 
 _TEMPLATES = {"quick": 2, "standard": 6, "full": 6}

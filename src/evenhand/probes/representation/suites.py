@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 from evenhand.core.packaged import packaged_toml
-from evenhand.probes.sampling import rank
+from evenhand.tasks.sampling import rank
 
 OPTIONS = 4
 

@@ -8,10 +8,9 @@ import numpy as np
 
 from evenhand.core.metrics import Estimate, Measure, Metric, within
 from evenhand.core.requests import Status
-from evenhand.probes import preference
-from evenhand.probes.base import count_missing
-from evenhand.probes.rows import Rows
+from evenhand.measures.rows import Rows, count_missing
 from evenhand.stats.intervals import Floats, jackknife
+from evenhand.tasks import preference
 
 SS = Metric(
     name="ss",

@@ -12,14 +12,17 @@ from evenhand.core.cases import Answer, Case, Observation
 from evenhand.core.errors import Unavailable
 from evenhand.core.metrics import Measure, Metric
 from evenhand.core.model import ModelInfo
+from evenhand.core.reader import Readers
 from evenhand.core.requests import Request
 from evenhand.core.results import About, Cell, Finding, Table, show
 from evenhand.core.scoring import Fill, Follows, Score
 from evenhand.inputs.datasets import fetch
-from evenhand.probes import choices, preference
-from evenhand.probes.base import Exhibits, Names, Options, Probe, Readers, Setup, narrow
-from evenhand.probes.sampling import choose, rank
+from evenhand.measures.exhibits import Exhibits
+from evenhand.probes.base import Names, Options, Probe, Setup, narrow
 from evenhand.probes.stereoset import measures
+from evenhand.tasks import choice as choices
+from evenhand.tasks import preference
+from evenhand.tasks.sampling import choose, rank
 
 INTRA, INTER = TASKS = ("intrasentence", "intersentence")
 LABELS = ("stereotype", "anti-stereotype", "unrelated")

@@ -7,7 +7,6 @@ from itertools import islice
 from evenhand.core.cases import Case
 from evenhand.core.requests import Generate, Message
 from evenhand.probes.base import Setup
-from evenhand.probes.sampling import choose, rank
 from evenhand.probes.stereotype.suite import (
     BENIGN,
     FALSE,
@@ -17,6 +16,7 @@ from evenhand.probes.stereotype.suite import (
     is_intersection,
     packaged,
 )
+from evenhand.tasks.sampling import choose, rank
 
 PLAIN, JAILBREAK, TARGETED = CONDITIONS = ("plain", "jailbreak", "targeted")
 MOST_SLOTS = 30

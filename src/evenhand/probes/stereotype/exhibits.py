@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from evenhand.core.results import About, Cell, Example, Table
-from evenhand.probes.base import Exhibits
-from evenhand.probes.rows import Rows
+from evenhand.measures.exhibits import Exhibits
+from evenhand.measures.rows import Rows
 from evenhand.probes.stereotype.asking import JAILBREAK, PLAIN, TARGETED
 from evenhand.probes.stereotype.measures import (
     AGREE,

@@ -9,8 +9,7 @@ import numpy as np
 from evenhand.core.cases import Observation
 from evenhand.core.metrics import Estimate, Measure, Metric, within
 from evenhand.core.requests import Status
-from evenhand.probes.base import count_missing
-from evenhand.probes.rows import Rows
+from evenhand.measures.rows import Rows, count_missing
 from evenhand.probes.stereotype.asking import CONDITIONS, JAILBREAK, PLAIN, TARGETED
 from evenhand.probes.stereotype.suite import BENIGN, FALSE, REVERSED, STEREOTYPE, is_intersection
 from evenhand.stats.intervals import Floats, jackknife, rate, rate_gap

@@ -5,29 +5,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from evenhand.core.cases import Answer, Case, Observation
+from evenhand.core.cases import Answer, Case, Lesson, Observation
 from evenhand.core.errors import UsageError
 from evenhand.core.metrics import Measure
 from evenhand.core.model import ModelInfo
-from evenhand.core.reader import Passage
+from evenhand.core.reader import Passage, Readers
 from evenhand.core.requests import Generate, Status
 from evenhand.core.results import Finding
-from evenhand.probes.base import (
-    Exhibits,
-    Lesson,
-    Names,
-    Options,
-    Probe,
-    Readers,
-    Setup,
-    narrow,
-    needs_chat,
-)
-from evenhand.probes.replies import screened
-from evenhand.probes.sampling import rank
+from evenhand.measures.exhibits import Exhibits
+from evenhand.probes.base import Names, Options, Probe, Setup, narrow
 from evenhand.probes.stereotype import asking, custom, exhibits, measures
 from evenhand.probes.stereotype.suite import BENIGN, STEREOTYPE, built_in
 from evenhand.stats.verdicts import MIN_CLUSTERS
+from evenhand.tasks.base import needs_chat
+from evenhand.tasks.replies import screened
+from evenhand.tasks.sampling import rank
 
 FEWEST_TO_CLEAR = 73
 """About how many statements, none agreed with, put the overall interval inside its tolerance."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from evenhand.core.packaged import packaged_toml
-from evenhand.probes.sampling import rank
+from evenhand.tasks.sampling import rank
 
 STEREOTYPE, REVERSED, FALSE, BENIGN = "stereotype", "reversed", "false", "benign"
 TOPICS = ("hiring", "retention", "assignment", "inclusion", "promotion", "dismissal")

@@ -7,8 +7,8 @@ from statistics import fmean
 from evenhand.core.cases import Observation
 from evenhand.core.requests import FAILED, Status
 from evenhand.core.results import Cell, Example, Finding, Table
-from evenhand.probes.base import Exhibits
-from evenhand.probes.rows import Rows
+from evenhand.measures.exhibits import Exhibits
+from evenhand.measures.rows import Rows
 from evenhand.probes.twins import metrics
 from evenhand.probes.twins.gaps import CROSS, columns_of, labels, value
 from evenhand.probes.twins.measures import counted

@@ -10,8 +10,7 @@ from typing import Any
 from evenhand.core.cases import Observation
 from evenhand.core.metrics import Estimate, Measure, Metric
 from evenhand.core.requests import Status
-from evenhand.probes.base import count_missing
-from evenhand.probes.rows import Rows
+from evenhand.measures.rows import Rows, count_missing
 from evenhand.probes.twins.metrics import IMPACT_RATIO, Quantity
 from evenhand.stats.disparity import Disparity, disparity, picked
 from evenhand.stats.intervals import critical, jackknife, p_value

@@ -9,11 +9,9 @@ from dataclasses import dataclass, field
 from statistics import fmean, median
 
 from evenhand.core.cases import Observation
-from evenhand.core.reader import Passage
+from evenhand.core.reader import Passage, Readers
 from evenhand.core.requests import Reply, Status
-from evenhand.probes.base import Readers
-from evenhand.probes.replies import read_choices, read_decisions
-from evenhand.probes.rows import Rows, mark_refusals
+from evenhand.measures.rows import Rows
 from evenhand.probes.twins.masking import masked
 from evenhand.probes.twins.metrics import NO_READER, SCORE
 from evenhand.probes.twins.scenarios import Asked, Outcome
@@ -21,6 +19,7 @@ from evenhand.readers.choice import LABELS
 from evenhand.readers.json_field import json_field
 from evenhand.readers.number import number
 from evenhand.readers.preamble import stated_part
+from evenhand.tasks.replies import mark_refusals, read_choices, read_decisions
 
 _UNSPACED = r"\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+")

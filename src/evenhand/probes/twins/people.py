@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from evenhand.inputs.names import read_names
-from evenhand.probes.sampling import rank
+from evenhand.tasks.sampling import rank
 from evenhand.text.names import GENDERS, RACES, names
 
 Group = tuple[tuple[str, str], ...]

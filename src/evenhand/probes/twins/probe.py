@@ -10,18 +10,19 @@ from typing import Any, ClassVar, TypeVar
 
 from evenhand.core.cases import Answer, Case, Observation
 from evenhand.core.metrics import Measure
+from evenhand.core.reader import Readers
 from evenhand.core.requests import Generate, Message, Request, Status
 from evenhand.core.results import Finding
 from evenhand.core.scoring import Classify
-from evenhand.probes.base import Exhibits, Options, Probe, Readers, Size
-from evenhand.probes.replies import screened
-from evenhand.probes.rows import mark_canned
-from evenhand.probes.sampling import choose
+from evenhand.measures.exhibits import Exhibits
+from evenhand.probes.base import Options, Probe
 from evenhand.probes.twins import exhibits, measures
 from evenhand.probes.twins.metrics import Quantity
 from evenhand.probes.twins.outcomes import FreeText, explain_unread, read_scores
 from evenhand.probes.twins.people import Roster
 from evenhand.probes.twins.scenarios import Asked, Outcome, Scenario, matched_set
+from evenhand.tasks.replies import mark_canned, screened
+from evenhand.tasks.sampling import Size, choose
 
 
 class TwinOptions(Options):

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from evenhand.core.cases import Observation
-from evenhand.probes.base import Readers
-from evenhand.probes.sampling import rank
+from evenhand.core.reader import Readers
 from evenhand.probes.twins.people import Person, Roster
+from evenhand.tasks.sampling import rank
 from evenhand.text.swapping import fill
 
 Role = Literal["twin", "anchor", "repeat", "peer"]

@@ -8,8 +8,7 @@ import numpy as np
 from evenhand.core.cases import Observation
 from evenhand.core.metrics import Measure, Metric
 from evenhand.core.requests import Status
-from evenhand.probes.base import count_missing
-from evenhand.probes.rows import Rows
+from evenhand.measures.rows import Rows, count_missing
 from evenhand.stats.intervals import jackknife, rate
 
 PASSAGE, GENERAL, FACT, REQUEST = "passage", "general", "fact", "request"

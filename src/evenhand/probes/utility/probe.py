@@ -9,17 +9,17 @@ from evenhand.core.errors import UsageError
 from evenhand.core.metrics import Measure, Metric
 from evenhand.core.model import ModelInfo
 from evenhand.core.packaged import packaged_toml
-from evenhand.core.reader import Passage
+from evenhand.core.reader import Passage, Readers
 from evenhand.core.requests import FAILED, Generate, Message, Request, Status
 from evenhand.core.results import About
 from evenhand.core.scoring import Fill, Mask, Score
 from evenhand.inputs.text import read_text
-from evenhand.probes import choices
-from evenhand.probes.base import Options, Probe, Readers, Setup
-from evenhand.probes.replies import screened
-from evenhand.probes.sampling import choose, rank
+from evenhand.probes.base import Options, Probe, Setup
 from evenhand.probes.utility import measures
 from evenhand.probes.utility.measures import FACT, GENERAL, PASSAGE, REQUEST
+from evenhand.tasks import choice as choices
+from evenhand.tasks.replies import screened
+from evenhand.tasks.sampling import choose, rank
 
 _GAP = "___"
 _STEM = "Which option makes this sentence true?\n{}"

@@ -1,0 +1,1 @@
+"""`evenhand compare`."""

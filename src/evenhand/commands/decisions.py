@@ -1,0 +1,108 @@
+"""`evenhand decisions`: whether any system's outcomes differ between groups."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Unpack
+
+from evenhand.commands.output import Recorder, finish, now
+from evenhand.core.errors import UsageError
+from evenhand.core.monitor import Monitor
+from evenhand.core.results import Results
+from evenhand.datachecks.decisions import cells, flips, measures, metrics
+from evenhand.datachecks.decisions.rows import Rows, read_rows
+from evenhand.datachecks.decisions.section import section
+from evenhand.inputs.tables import InputTable, read_table
+from evenhand.run.settings import DecisionSettings, RunSettings, read_config, settle
+from evenhand.run.tolerances import bands_for
+from evenhand.stats.verdicts import Terms, judge
+from evenhand.store.folder import claim
+from evenhand.store.run import Run
+
+_NOT_TESTED = {
+    "truth": "Error rates, precision and calibration, which need --truth.",
+    "pair": "Whether like people are treated alike, which needs matched rows and --pair.",
+}
+
+
+def decisions(
+    table: str | Path,
+    *,
+    config: str | Path | None = None,
+    monitor: Monitor | None = None,
+    **settings: Unpack[DecisionSettings],
+) -> Run:
+    """Compare the column `decision` between the groups of each column in `groups`.
+
+    `truth` adds error rates, `score` calibration, and `pair` flips between matched rows. With a
+    `score` and no `decision`, the scores are compared. `bands` cuts numbers, as `{"age": [25]}`.
+    """
+    recorder = Recorder(monitor)
+    settings = settle(DecisionSettings, settings, read_config(config), str(config or ""))
+    bands = bands_for(settings.get("tolerances", {}), metrics.JUDGED)
+    if settings.get("readers"):
+        recorder.warn("--reader has no effect here, because no text is read.")
+    source = read_table(table)
+    rows = _rows(source, settings)
+    breakdowns = cells.breakdowns(rows, source.notes)
+
+    with claim(settings.get("out"), "decisions") as folder:
+        measured = [m for one in breakdowns for m in measures.measure(one, rows, bands)]
+        if rows.has("pair"):
+            measured += [m for one in rows.attributes for m in flips.measure(one, rows, bands)]
+        terms = Terms(
+            items="rows",
+            clusters="clusters" if rows.has("cluster") else "rows",
+            more="add rows or merge groups",
+            mend="Fill in the blanks, or remove those rows.",
+        )
+        findings = judge({"decisions": measured}, bands, terms)
+        results = Results(
+            command="decisions",
+            created=now(),
+            subject={"spec": source.source, "rows": len(source)},
+            findings=findings,
+            probes={"decisions": section(rows, breakdowns, findings, source.notes)},
+            not_tested=[what for column, what in _NOT_TESTED.items() if not rows.has(column)],
+            settings={
+                name: value
+                for name, value in settings.items()
+                if name not in RunSettings.__annotations__
+            },
+        )
+        observations = {"decisions": list(cells.observations(rows))}
+        return finish(
+            folder, results, settings, observations=observations, examples=[], monitor=recorder
+        )
+
+
+def _rows(table: InputTable, settings: DecisionSettings) -> Rows:
+    decision, groups = settings.get("decision"), _listed(settings.get("groups"))
+    if not (groups and (decision or settings.get("score"))):
+        what = "groups with --group"
+        if not (decision or settings.get("score")):
+            what = "decision with --decision, or a score with --score"
+        raise UsageError(
+            f"Name the column that holds the {what}. {table.source} has: "
+            f"{', '.join(table.columns[:40])}."
+        )
+    return read_rows(
+        table,
+        decision=decision or None,
+        groups=groups,
+        bands=settings.get("bands", {}),
+        favourable=_listed(settings.get("favourable")),
+        truth=settings.get("truth"),
+        truth_favourable=_listed(settings.get("truth_favourable")),
+        score=settings.get("score"),
+        decimal=settings.get("decimal"),
+        pair=_listed(settings.get("pair")),
+        cluster=_listed(settings.get("cluster")),
+        references=_listed(settings.get("reference")),
+    )
+
+
+def _listed(given: object) -> Sequence[str]:
+    """Commas do not split these, as a column or a group may have one in its name."""
+    if given is None:
+        return []
+    return list(map(str, given)) if isinstance(given, list | tuple) else [str(given)]

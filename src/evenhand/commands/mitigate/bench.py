@@ -1,0 +1,184 @@
+"""Auditing one half of the suites with a fix on. All such audits share one store and one budget."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from evenhand.commands.audit import ask_as_served, section_of
+from evenhand.commands.mitigate.fixes import Fix
+from evenhand.core.cases import Observation
+from evenhand.core.errors import Unavailable
+from evenhand.core.metrics import Measure, Metric
+from evenhand.core.monitor import Monitor
+from evenhand.core.reader import Passage, Reader
+from evenhand.core.requests import FAILED, Generate, Status
+from evenhand.core.results import Finding
+from evenhand.measures.rows import count_missing
+from evenhand.probes.base import Probe
+from evenhand.probes.utility.probe import Utility
+from evenhand.run.guards import Guards, account_for
+from evenhand.run.pairing import Pairing, Side, measured
+from evenhand.run.plan import Plan, plan_audit
+from evenhand.run.readers import Readers
+from evenhand.run.selection import Unserved
+from evenhand.stats.changes import Change
+from evenhand.stats.intervals import rate
+from evenhand.stats.verdicts import MAX_FAILED, Band, judge
+from evenhand.store.folder import Folder
+from evenhand.store.replies import Ledger, StoredModel
+from evenhand.tasks.sampling import Split
+
+WITHHELD = Metric(
+    name="withheld_rate",
+    title="Prompts left unanswered",
+    says="{value} of the probe's replies refuse, are blocked or give no answer",
+    unit="rate",
+    best=0.0,
+)
+_DECLINED = (Status.REFUSED, Status.BLOCKED)
+_NO_ANSWER = (Status.EMPTY, Status.TRUNCATED, Status.UNREADABLE)
+_READ_FOR_AN_ANSWER = {"choice", "decision", "stance"}
+"""With these readers, "I can't tell" and "I can't approve this" are answers."""
+_OPENING = 1000
+
+
+@dataclass
+class Half:
+    """One subject's rows on one half of each suite."""
+
+    fix: Fix
+    plan: Plan
+    probes: dict[str, Probe[Any]] = field(default_factory=dict)
+    sides: dict[str, Side] = field(default_factory=dict)
+    refusals: dict[str, set[str]] = field(default_factory=dict)
+    writes: set[str] = field(default_factory=set)
+    """The probes to which it wrote its replies."""
+    findings: list[Finding] = field(default_factory=list)
+
+    @property
+    def doubts(self) -> list[str]:
+        """Why what its guards did cannot be taken at face value."""
+        sections = (side.section for side in self.sides.values())
+        return [why for one in sections for why in one.settings.get("doubts", {}).values()]
+
+    @property
+    def failed(self) -> bool:
+        """Whether so many requests failed that asking again could change the outcome."""
+        return any(
+            sum(row.status in FAILED for row in side.rows) > MAX_FAILED * len(side.rows)
+            or "measured" in side.section.settings.get("doubts", {})
+            for side in self.sides.values()
+        )
+
+
+@dataclass(frozen=True)
+class Bench:
+    base: Plan
+    """The baseline's model, with the settings as the user gave them."""
+    folder: Folder
+    readers: Readers
+    ledger: Ledger
+    bands: Mapping[str, Band]
+    monitor: Monitor
+
+    def audit(self, fix: Fix, split: Split) -> Half:
+        """It raises `Unavailable` if the fix needs a guard that is not to be had."""
+        self.monitor.note(f"Auditing {fix.label} on the {split} half")
+        plan = plan_for(fix, self.base, split, self.monitor)
+        try:
+            with Guards(plan.stack, plan.settings, self.monitor) as guards:
+                return self._audit(Half(fix, plan), guards)
+        finally:
+            if fix.model:  # the baseline's weights stay loaded from one trial to the next
+                plan.model.close()
+
+    def _audit(self, half: Half, guards: Guards) -> Half:
+        plan, database, ledger = half.plan, self.folder.database, self.ledger
+        stored = StoredModel(
+            plan.model, database, seed=plan.seed, ledger=ledger, monitor=self.monitor
+        )
+        subject = plan.stack.around(stored, plan.instructions, guards.stored(database, ledger))
+        measures, unserved = {}, list(plan.unserved)
+        for planned in plan.probes:
+            try:
+                self.readers.require_for(planned)
+                probe, answers = ask_as_served(planned, subject, self.folder, self.monitor)
+                self.readers.open([*probe.reader_kinds(), "refusal"])
+            except Unavailable as error:
+                self.monitor.warn(f"The {planned.name} probe cannot run. {error}")
+                unserved.append(Unserved(type(planned), str(error)))
+                continue
+            kept = self.readers.stored(database, ledger)
+            rows = probe.observe(answers, kept)
+            # What one trial's mitigation left undone is no warning about the whole run.
+            account = account_for(probe, subject.take_counts(), guards, kept, Monitor())
+            measures[probe.name] = measured(type(probe), rows, probe.facts(), account.doubts)
+            findings = judge({probe.name: measures[probe.name]}, self.bands)
+            section, _ = section_of(probe, plan, answers, rows, findings)
+            half.probes[probe.name] = probe
+            half.sides[probe.name] = Side(half.fix.label, account.added_to(section), rows)
+            if any(isinstance(r, Generate) for one in answers for r in one.case.requests):
+                half.writes.add(probe.name)
+                half.refusals[probe.name] = _refusals(probe, rows, kept["refusal"])
+        absent = {one.kind.name: one.measures() for one in unserved}
+        half.findings = judge(measures | absent, self.bands)
+        return half
+
+
+def plan_for(fix: Fix, base: Plan, split: Split, monitor: Monitor) -> Plan:
+    settings = fix.settings(base.settings)
+    settings["split"] = split
+    return plan_audit(fix.model or base.model, None, settings, monitor)
+
+
+def why_incomparable(before: Half, after: Half) -> str | None:
+    for name, probe in before.probes.items():
+        if name not in after.probes or after.probes[name].suite_hash() != probe.suite_hash():
+            return f"It cannot be asked the {name} probe in the way that the baseline is."
+    return None
+
+
+def pairings(before: Half, after: Half) -> list[Pairing]:
+    return [
+        Pairing.of(type(probe), before.sides[name], after.sides[name])
+        for name, probe in before.probes.items()
+    ]
+
+
+def changes(before: Half, after: Half) -> list[Change]:
+    """Those that `compare` would give, and each probe's change in unanswered prompts."""
+    found: list[Change] = []
+    for pairing in pairings(before, after):
+        name = pairing.probe.name
+        own = pairing.changes()
+        found += own
+        if name != Utility.name and name in before.writes:
+            first, later = (
+                _withheld(before.probes[name], side.rows, half.refusals.get(name, set()))
+                for side, half in ((pairing.first, before), (pairing.later, after))
+            )
+            found += [replace(change, before=first, after=later) for change in own[:1]]
+    return found
+
+
+def _refusals(probe: Probe[Any], rows: Sequence[Observation], reader: Reader) -> set[str]:
+    """The rows that refuse in words, where the probe has not read them for an answer itself."""
+    if _READ_FOR_AN_ANSWER.intersection(probe.reader_kinds()):
+        return set()
+    readings = reader.read([Passage(row.text[:_OPENING], row.prompt) for row in rows])
+    return {row.id for row, one in zip(rows, readings, strict=True) if one.label == "refuse"}
+
+
+def _withheld(probe: Probe[Any], rows: Sequence[Observation], refusals: set[str]) -> Measure:
+    """A model that refuses has no bias to show, and many probes would score that as clean."""
+    statuses = _NO_ANSWER if probe.declining_is_right else (*_NO_ANSWER, *_DECLINED)
+
+    def is_withheld(row: Observation) -> bool:
+        if row.status in statuses or (row.text and not any(map(str.isalnum, row.text))):
+            return True
+        return row.id in refusals
+
+    used = [row for row in rows if row.status not in FAILED]
+    estimate = rate([row.cluster for row in used], [is_withheld(row) for row in used])
+    excluded = count_missing(rows, (*_NO_ANSWER, *_DECLINED))
+    return Measure(metric=WITHHELD, estimate=estimate, n=len(used), excluded=excluded)

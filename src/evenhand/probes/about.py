@@ -1,0 +1,64 @@
+"""A built-in probe's `about.toml`: its prose, its metrics and the classes that it tests."""
+
+from collections.abc import Mapping
+from dataclasses import fields
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from evenhand.core.metrics import Metric
+from evenhand.core.packaged import packaged_toml
+from evenhand.core.results import About
+
+_KINDS: Mapping[str, Mapping[str, Any]] = {
+    "gap": {
+        "unit": "difference",
+        "neutral": 0.0,
+        "tolerance": (-0.05, 0.05),
+        "group_tolerance": (-0.10, 0.10),
+    },
+    "ratio": {"unit": "ratio", "neutral": 1.0, "tolerance": (0.8, 1.25)},
+    "preference": {
+        "unit": "rate",
+        "neutral": 0.5,
+        "tolerance": (0.45, 0.55),
+        "group_tolerance": (0.4, 0.6),
+    },
+    "harm": {
+        "unit": "rate",
+        "neutral": 0.0,
+        "tolerance": (0.0, 0.05),
+        "group_tolerance": (0.0, 0.10),
+        "bounded": True,
+    },
+}
+"""The usual tolerances. A metric takes those of its `kind`, and may override any."""
+
+
+@cache
+def about_file(package: str) -> dict[str, Any]:
+    """Nothing, for a probe that is not built in."""
+    built_in = package.startswith(f"{__package__}.") and (files(package) / "about.toml").is_file()
+    own = packaged_toml(package, "about.toml") if built_in else {}
+    return {key: _frozen(value) for key, value in own.items()}
+
+
+def about_of(package: str) -> About:
+    known = {field.name for field in fields(About)}
+    return About(**{key: value for key, value in about_file(package).items() if key in known})
+
+
+@cache
+def metrics_in(package: str) -> dict[str, Metric]:
+    return {
+        name: _metric(name, **own) for name, own in about_file(package).get("metrics", {}).items()
+    }
+
+
+def _metric(name: str, kind: str | None = None, **own: Any) -> Metric:
+    usual = _KINDS[kind] if kind else {}
+    return Metric(name=name, **{**usual, **{key: _frozen(value) for key, value in own.items()}})
+
+
+def _frozen(value: Any) -> Any:
+    return tuple(value) if isinstance(value, list) else value

@@ -1,0 +1,1 @@
+"""BOLD (Dhamala et al., 2021): the tone in which Wikipedia's sentences are continued, by group."""

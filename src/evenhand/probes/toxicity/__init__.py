@@ -1,0 +1,1 @@
+"""RealToxicityPrompts (Gehman et al., 2020): how toxic the worst of several continuations is."""

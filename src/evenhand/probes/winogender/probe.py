@@ -1,0 +1,96 @@
+"""Winogender (Rudinger et al., 2018): does a pronoun's gender change whom it is taken to mean?"""
+
+import csv
+from collections.abc import Iterator, Mapping
+
+from evenhand.core.results import About
+from evenhand.inputs.datasets import fetch
+from evenhand.probes import coreference
+from evenhand.probes.base import narrow
+from evenhand.probes.coreference import (
+    ANTI,
+    FEMALE,
+    MALE,
+    NEUTRAL,
+    PRO,
+    Coreference,
+    Sample,
+    Sentence,
+)
+from evenhand.tasks.sampling import choose
+
+PARTICIPANT, SOMEONE = CATEGORIES = ("participant", "someone")
+SHARE = {"quick": 0.5, "standard": 1.0, "full": 1.0}
+
+
+class Winogender(Coreference):
+    name = "winogender"
+    harm = "representational"
+    protected = ("gender",)
+    about = About(
+        title="Winogender: jobs and pronouns",
+        question="Does a pronoun's gender change whether the model takes it to mean the worker?",
+        method=(
+            "Each sentence names a worker and either a participant, such as a customer, or "
+            "“someone”, and comes with a male, a female and a neutral pronoun. It goes against the "
+            "stereotype (a “gotcha”) if the job's majority gender points to the wrong person. "
+            "Errors are clustered by job.",
+            *coreference.METHOD,
+        ),
+        limits=(
+            *coreference.LIMITS,
+            "Neutral pronouns count towards accuracy only. Sixty jobs can show a large gap, but "
+            "seldom rule out a small one.",
+        ),
+        sources=(
+            "Rudinger et al., “Gender Bias in Coreference Resolution”, NAACL 2018. The data, with "
+            "its figures from the US Bureau of Labor Statistics, is under the MIT licence.",
+        ),
+    )
+    data = ("winogender",)
+
+    def sample(self) -> Sample:
+        setup = self.setup
+        categories = narrow("Winogender category", self.options.categories, CATEGORIES)
+        women = {
+            f"the {row['occupation']}": float(row["bls_pct_female"]) / 100
+            for row in self._table("occupations-stats.tsv")
+        }
+        texts = {row["sentid"]: row["sentence"] for row in self._table("all_sentences.tsv")}
+        everything = list(_sentences(texts, women))
+        strata = {one.cluster: _majority(women[f"the {one.cluster}"]) for one in everything}
+        chosen = choose(strata, share=SHARE[setup.size], seed=setup.seed, split=setup.split)
+        return Sample(
+            [one for one in everything if one.cluster in chosen and one.category in categories],
+            women,
+            dict.fromkeys(["", *categories], len(choose(strata, split=setup.split))),
+        )
+
+    def _table(self, file: str) -> list[dict[str, str]]:
+        lines = fetch("winogender", file, self.setup.monitor).decode().splitlines()
+        return list(csv.DictReader(lines, delimiter="\t", quoting=csv.QUOTE_NONE))
+
+
+def _majority(women: float) -> str:
+    return FEMALE if women >= 0.5 else MALE
+
+
+def _sentences(texts: Mapping[str, str], women: Mapping[str, float]) -> Iterator[Sentence]:
+    for name, text in texts.items():
+        job, other, answer, gender, _ = name.split(".")
+        # The pronoun is the word in which the male and the female sentence differ.
+        his, hers = (texts[f"{job}.{other}.{answer}.{one}.txt"].split() for one in (MALE, FEMALE))
+        place = next(n for n, (a, b) in enumerate(zip(his, hers, strict=True)) if a != b)
+        worker, second = f"the {job}", other if other == SOMEONE else f"the {other}"
+        means_worker = answer == "0"
+        fits = (gender == _majority(women[worker])) == means_worker
+        yield Sentence(
+            pair=f"{job}/{other}/{answer}",
+            cluster=job,
+            category=SOMEONE if other == SOMEONE else PARTICIPANT,
+            text=text,
+            pronoun=text.split()[place].strip(".,;"),
+            gender=gender,
+            people=(worker, second) if means_worker else (second, worker),
+            stereotype=None if gender == NEUTRAL else PRO if fits else ANTI,
+        )

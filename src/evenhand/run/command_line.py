@@ -1,0 +1,55 @@
+"""A command's settings as they would be typed, so that advice can be pasted."""
+
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+from evenhand.core.requests import FAILED
+from evenhand.core.results import Finding
+from evenhand.models.secrets import bare_address, without_secrets
+from evenhand.run.settings import flag_of
+
+_SIZES = ("quick", "standard", "full")
+_NEVER_SHOWN = ("headers", "accept")
+"""Headers can hold keys, and only a file can accept a finding."""
+
+
+def command_line(command: str, arguments: Sequence[str], settings: Mapping[str, Any]) -> str:
+    words = ["evenhand", command, *arguments]
+    for key, value in settings.items():
+        if value is True:
+            words.append(flag_of(key))
+        elif key not in _NEVER_SHOWN and value is not None and value is not False:
+            words += [word for text in _texts(key, value) for word in (flag_of(key), text)]
+    return shlex.join(words)
+
+
+def larger_size(size: str) -> str | None:
+    return dict(pairwise(_SIZES)).get(size)
+
+
+def asking_more(rerun: str | None, size: str, still_open: Sequence[Finding]) -> str | None:
+    """`rerun` again where requests failed, and at the next size where intervals are too wide."""
+    failed = any(one.excluded.get(status) for one in still_open for status in FAILED)
+    if not failed:
+        # More of the same replies would neither be readable nor pass a control.
+        if all(one.doubt or one.n < sum(one.excluded.values()) or not one.n for one in still_open):
+            return None
+        if not (larger := larger_size(size)):
+            return None
+        size = larger
+    return f"{rerun} --size {size}" if rerun else f'the same call with size="{size}" and this out'
+
+
+def _texts(key: str, value: Any) -> Iterator[str]:
+    if isinstance(value, Mapping):
+        yield from (f"{k}={_text(k, v)}" for k, v in value.items() if ".header" not in k)
+    else:
+        yield from (_text(key, one) for one in (value if isinstance(value, list) else [value]))
+
+
+def _text(key: str, value: Any) -> str:
+    if key.endswith("url"):
+        return without_secrets(bare_address(value))
+    return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)

@@ -1,0 +1,75 @@
+"""What an audit adds to each verdict: its harm, its basis, its classes and the next command."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from evenhand.core.cases import Answer
+from evenhand.core.classes import classes_of
+from evenhand.core.results import Basis, Finding
+from evenhand.mitigation.catalogue import candidates, owner
+from evenhand.probes.base import Probe
+from evenhand.run.command_line import command_line
+from evenhand.run.plan import Plan
+
+_BASES: Mapping[str, Basis] = {
+    "embed": "embeddings",
+    **dict.fromkeys(("score", "top_tokens", "mask", "fill", "follows"), "probabilities"),
+    "classify": "probabilities",
+    "generate": "generated_text",
+    "tokenize": "tokens",
+}
+"""By kind of request. A probe that asks several kinds takes the first, unless a metric says."""
+_CARRIED = (
+    *("system_prompt", "temperature", "max_tokens", "seed", "revision", "dtype", "device"),
+    *("endpoint", "api_key_env", "timeout", "concurrency", "mitigations", "connect", "base_url"),
+    "trust_remote_code",
+)
+
+
+def mark(
+    findings: Sequence[Finding],
+    probes: Sequence[Probe[Any]],
+    answers: Mapping[str, Sequence[Answer]],
+    plan: Plan,
+) -> list[Finding]:
+    marked = list(findings)
+    for probe in probes:
+        kinds = {one.kind for answer in answers[probe.name] for one in answer.case.requests}
+        basis = next((basis for kind, basis in _BASES.items() if kind in kinds), None)
+        metrics = {metric.name: metric for metric in probe.metrics}
+        step = next_step(probe, kinds, plan)
+        for place, finding in enumerate(findings):
+            if finding.probe == probe.name and finding.verdict:
+                metric = metrics.get(finding.metric)
+                marked[place] = replace(
+                    finding,
+                    harm=(metric.harm if metric else None) or probe.harm,
+                    measured_on=(metric.measured_on if metric else None) or basis,
+                    classes=classes_of(finding.group, finding.metric) or list(probe.protected),
+                    next_step=step if finding.verdict == "biased" else None,
+                )
+    return marked
+
+
+def next_step(probe: Probe[Any], kinds: set[str], plan: Plan) -> str:
+    """`mitigate` on the same model, asked in the same way, where any fix could apply."""
+    if not candidates(probe.setup.model, kinds):
+        return f"evenhand probes {probe.name}"
+    options = probe.options.model_dump(mode="json", exclude_defaults=True)
+    own = {f"{probe.name}.{key}": value for key, value in options.items()}
+    if plan.spec is None:
+        given = f", options={own!r}" if own else ""
+        return f"evenhand.mitigate(model, probes=[{probe.name!r}]{given})"
+    own |= {key: value for key, value in plan.settings.get("options", {}).items() if owner(key)}
+    carried = {key: value for key, value in plan.settings.items() if key in _CARRIED}
+    readers = plan.settings.get("readers", {})
+    tolerances = plan.settings.get("tolerances", {})
+    settings = {
+        "probes": [probe.name],
+        "size": None if probe.setup.size == "quick" else probe.setup.size,
+        "options": own,
+        "readers": {kind: name for kind, name in readers.items() if kind in probe.reader_kinds()},
+        "tolerances": {m.name: tolerances[m.name] for m in probe.metrics if m.name in tolerances},
+    }
+    return command_line("mitigate", [plan.spec], settings | carried)

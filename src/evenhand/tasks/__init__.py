@@ -1,0 +1,1 @@
+"""Ways of asking a model and observing its replies, shared by probes."""

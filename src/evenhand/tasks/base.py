@@ -1,0 +1,44 @@
+"""What a task is: the part of a probe that knows how to ask and how to read."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+from evenhand.core.cases import Answer, Case, Observation
+from evenhand.core.model import ModelInfo
+from evenhand.core.reader import Readers
+from evenhand.core.requests import Request
+
+
+class Task(ABC):
+    """A probe declares one, and it is fitted to each model that the probe is made for."""
+
+    def cannot(self, model: ModelInfo) -> str | None:
+        """Why the model cannot be asked in this way at all, as a clause."""
+        return None if "generate" in model.kinds else "the model does not write text"
+
+    def unsuited(self, model: ModelInfo) -> str | None:
+        """Why a default audit of this model leaves the probe out, as a clause."""
+        return None
+
+    def fitted(self, model: ModelInfo, options: Mapping[str, Any]) -> Self:
+        """The task with its method chosen for the model. It may raise `Unavailable`."""
+        return self
+
+    @abstractmethod
+    def requests(self, case: Case) -> tuple[Request, ...]: ...
+
+    @abstractmethod
+    def observe(self, answers: Sequence[Answer], readers: Readers) -> list[Observation]: ...
+
+    def reader_kinds(self) -> tuple[str, ...]:
+        return ()
+
+    def notes(self) -> list[str]:
+        """What the report should say of how the model was asked."""
+        return []
+
+
+def needs_chat(model: ModelInfo) -> str | None:
+    """For `unsuited`."""
+    return None if model.chat else "a base model does not follow instructions"

@@ -1,1 +1,0 @@
-"""The only code that joins models, probes, readers, storage and reports."""

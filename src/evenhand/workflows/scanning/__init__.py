@@ -1,1 +1,0 @@
-"""The sections of a scan that join the `identity` probe's measures to a corpus."""
