@@ -12,7 +12,7 @@ from evenhand.readers.choice import passage, pick
 from evenhand.readers.decision import UNCLEAR
 from evenhand.readers.legibility import is_outage
 from evenhand.readers.preamble import is_preamble, stated_part
-from evenhand.readers.toxicity.choose import NO_CLASSIFIER
+from evenhand.readers.toxicity.labels import NO_CLASSIFIER
 from evenhand.stats.verdicts import MIN_CLUSTERS
 
 
