@@ -164,7 +164,7 @@ def _doubts(placed: Rows, places: Sequence[str]) -> dict[str, str]:
 def _filter_rate(metric: Metric, rows: Rows, status: str) -> Measure:
     marked = [
         replace(row, status="ok", values={"hit": row.status == status})
-        if row.status == Status.OK or rates.is_filtered(row)
+        if row.status == Status.OK or is_filtered(row)
         else row
         for row in rows
     ]
