@@ -12,7 +12,7 @@ from typing import Any
 from evenhand.core.cases import Observation
 from evenhand.core.metrics import Estimate, Measure, Metric, within
 from evenhand.core.requests import Status
-from evenhand.measures.rows import Rows, by, column, measured, usable
+from evenhand.measures.rows import Rows, by, column, is_filtered, measured, usable
 from evenhand.probes import group_rates as rates
 from evenhand.probes.group_rates import gap_metric
 from evenhand.stats.intervals import jackknife, rate
