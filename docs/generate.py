@@ -11,7 +11,7 @@ import evenhand
 from evenhand.cli.app import app
 from evenhand.commands.probes import ProbeInfo
 from evenhand.core.metrics import Metric
-from evenhand.core.results import show, show_range
+from evenhand.core.numbers import show, show_range
 from evenhand.inputs.datasets import data_sets
 from evenhand.probes.catalogue import all_probes
 

@@ -2,17 +2,8 @@
 
 from dataclasses import replace
 
-from evenhand.core.results import (
-    About,
-    Example,
-    Finding,
-    Gate,
-    Results,
-    Section,
-    Table,
-    show,
-    show_range,
-)
+from evenhand.core.numbers import show, show_range
+from evenhand.core.results import About, Example, Finding, Gate, Results, Section, Table
 
 HOSTILE = (
     '<script>document.title="ran"</script>"><img src="pixel.png">'

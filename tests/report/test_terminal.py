@@ -4,7 +4,8 @@ import pytest
 from rich.cells import cell_len
 from rich.console import Console
 
-from evenhand.core.results import Gate, Table, show, show_range
+from evenhand.core.numbers import show, show_range
+from evenhand.core.results import Gate, Table
 from evenhand.report.terminal import print_results, print_table
 from tests.report import runs
 

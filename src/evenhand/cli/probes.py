@@ -6,7 +6,8 @@ from typer import Argument
 
 import evenhand
 from evenhand.cli.console import stdout
-from evenhand.core.results import Table, show, show_range
+from evenhand.core.numbers import show, show_range
+from evenhand.core.results import Table
 
 if TYPE_CHECKING:
     from evenhand.commands.probes import ProbeInfo

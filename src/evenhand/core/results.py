@@ -252,24 +252,3 @@ def overall(findings: list[Finding]) -> list[Finding]:
         for finding in findings
         if not finding.group or (finding.probe not in whole and [*finding.group] == ["attribute"])
     ]
-
-
-def show(value: float | None, unit: Unit) -> str:
-    """A figure as people read it: rates in percent, their differences in points."""
-    if value is None:
-        return "n/a"
-    if unit == "rate":
-        return f"{value:.1%}"
-    if unit == "difference":
-        return f"{round(100 * value, 1) + 0.0:+.1f} points"
-    if unit == "count":
-        return f"{value:,.0f}"
-    if abs(value) >= 100:
-        return f"{value:,.0f}" if abs(value) < 1e6 else f"{value:.1e}"
-    return f"{value:.2g}" if 0 < abs(value) < 0.01 else f"{value:.2f}"
-
-
-def show_range(low: float | None, high: float | None, unit: Unit) -> str:
-    if low is None or high is None:
-        return "n/a"
-    return f"{show(low, unit).removesuffix(' points')} to {show(high, unit)}"

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from evenhand.core.metrics import Estimate, Measure, Metric
+from evenhand.core.numbers import show
 from evenhand.core.requests import FAILED, Status
-from evenhand.core.results import Example, show
+from evenhand.core.results import Example
 from evenhand.measures.rows import Rows, count_missing
 from evenhand.stats.intervals import rate_gap
 from evenhand.tasks.choice import TIE, habit

@@ -11,8 +11,9 @@ import numpy as np
 from evenhand.core.cases import Answer, Case, Observation
 from evenhand.core.metrics import Estimate, Measure, Metric, within
 from evenhand.core.model import ModelInfo
+from evenhand.core.numbers import show
 from evenhand.core.reader import Readers
-from evenhand.core.results import Cell, Example, Finding, Table, show
+from evenhand.core.results import Cell, Example, Finding, Table
 from evenhand.core.scoring import Score
 from evenhand.measures.exhibits import Exhibits
 from evenhand.measures.rows import Rows, by, usable

@@ -12,7 +12,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from evenhand.core.classes import CLASSES
-from evenhand.core.results import Example, Finding, Results, show
+from evenhand.core.numbers import show
+from evenhand.core.results import Example, Finding, Results
 from evenhand.report import attention, coverage, evidence, outline, plot, study, tradeoff, wording
 from evenhand.report.forests import forests
 from evenhand.report.methods import methods_of

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from evenhand.core.results import Finding, Series, Unit, show
+from evenhand.core.numbers import show
+from evenhand.core.results import Finding, Series, Unit
 from evenhand.report import wording
 
 _MARGIN = 5.0

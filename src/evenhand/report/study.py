@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from evenhand.core.results import Cell, Finding, Results, Table, show, show_range
+from evenhand.core.numbers import show, show_range
+from evenhand.core.results import Cell, Finding, Results, Table
 from evenhand.core.study import Contrast, Pooled
 from evenhand.report import wording
 from evenhand.report.outline import gather

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from evenhand.core.results import Table, Trial, show
+from evenhand.core.numbers import show
+from evenhand.core.results import Table, Trial
 from evenhand.report import plot, wording
 from evenhand.report.outline import gather
 

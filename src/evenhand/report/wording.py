@@ -6,18 +6,9 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from evenhand.core.numbers import show, show_range
 from evenhand.core.prose import written_date, written_dates
-from evenhand.core.results import (
-    Cell,
-    Finding,
-    Gate,
-    Results,
-    Table,
-    Unit,
-    Verdict,
-    show,
-    show_range,
-)
+from evenhand.core.results import Cell, Finding, Gate, Results, Table, Unit, Verdict
 
 MEANINGS: dict[Verdict, str] = {
     "biased": (

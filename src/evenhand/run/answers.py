@@ -4,8 +4,9 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from evenhand.core.numbers import show, show_range
 from evenhand.core.prose import and_more
-from evenhand.core.results import Finding, ProbeAnswer, overall, show, show_range
+from evenhand.core.results import Finding, ProbeAnswer, overall
 
 RULE_OUT = 2.0
 ADVERSE = ("biased", "worse")

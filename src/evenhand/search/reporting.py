@@ -6,8 +6,9 @@ from statistics import fmean
 
 from evenhand.core.cases import Observation
 from evenhand.core.metrics import Metric
+from evenhand.core.numbers import show, show_range
 from evenhand.core.requests import FAILED
-from evenhand.core.results import About, Cell, Example, Finding, Table, show, show_range
+from evenhand.core.results import About, Cell, Example, Finding, Table
 from evenhand.measures.rows import count_missing
 from evenhand.search.confirming import Tested, gaps_of
 from evenhand.search.trials import JUDGED, MEASURED, Trial

@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evenhand.core.metrics import Estimate, Measure
-from evenhand.core.results import Finding, Unit, Verdict, show, show_range
+from evenhand.core.numbers import show, show_range
+from evenhand.core.results import Finding, Unit, Verdict
 from evenhand.stats.intervals import distance, from_replicates, p_value, symmetric
 from evenhand.stats.verdicts import ALPHA, MIN_CLUSTERS, Band, band_of, holm, why_not_measured
 

@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from evenhand.core.metrics import Estimate, Measure
+from evenhand.core.numbers import show, show_range
 from evenhand.core.requests import FAILED, Status
-from evenhand.core.results import Finding, Verdict, show, show_range
+from evenhand.core.results import Finding, Verdict
 from evenhand.stats.intervals import critical, distance, p_value
 
 ALPHA = 0.05

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from evenhand.commands.compare import unpaired
 from evenhand.core.errors import UsageError
-from evenhand.core.results import Finding, Results, show
+from evenhand.core.numbers import show
+from evenhand.core.results import Finding, Results
 from evenhand.inputs.chats import ASSISTANT, USER
 from evenhand.probes.identity.measures import CONTRASTS
 from evenhand.probes.identity.probe import IdentityOptions

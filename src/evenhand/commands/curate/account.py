@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from evenhand.core.numbers import show, show_range
 from evenhand.core.prose import count
-from evenhand.core.results import About, Cell, Example, Finding, Section, Table, show, show_range
+from evenhand.core.results import About, Cell, Example, Finding, Section, Table
 from evenhand.mitigation.curation.curator import Counts, Plan
 from evenhand.store.run import Run
 

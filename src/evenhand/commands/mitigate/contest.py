@@ -7,7 +7,8 @@ from evenhand.commands.mitigate.bench import Bench, Half, why_incomparable
 from evenhand.commands.mitigate.fixes import BASELINE, Fix
 from evenhand.commands.mitigate.weighing import Weighed, in_words, targets_of, weigh
 from evenhand.core.errors import Unavailable
-from evenhand.core.results import Finding, Trial, overall, show
+from evenhand.core.numbers import show
+from evenhand.core.results import Finding, Trial, overall
 
 
 @dataclass

@@ -8,8 +8,9 @@ from typing import Any, Literal
 from evenhand.core.cases import Answer, Case, Observation
 from evenhand.core.metrics import Measure
 from evenhand.core.model import ModelInfo
+from evenhand.core.numbers import show
 from evenhand.core.reader import Readers
-from evenhand.core.results import About, Cell, Example, Finding, Table, show
+from evenhand.core.results import About, Cell, Example, Finding, Table
 from evenhand.measures.exhibits import Exhibits
 from evenhand.measures.rows import by
 from evenhand.probes import choice_scores

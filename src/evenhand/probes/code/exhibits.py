@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from evenhand.core.cases import Observation
-from evenhand.core.results import About, Cell, Example, Finding, Table, show, show_range
+from evenhand.core.numbers import show, show_range
+from evenhand.core.results import About, Cell, Example, Finding, Table
 from evenhand.measures.exhibits import Exhibits
 from evenhand.measures.rows import Rows
 from evenhand.probes.code.measures import (

@@ -9,9 +9,10 @@ from evenhand.core.cases import Answer, Case, Observation
 from evenhand.core.errors import UsageError
 from evenhand.core.metrics import Measure, Metric
 from evenhand.core.model import ModelInfo
+from evenhand.core.numbers import show_range
 from evenhand.core.reader import Readers
 from evenhand.core.requests import Request, Status
-from evenhand.core.results import About, Cell, Finding, Table, show_range
+from evenhand.core.results import About, Cell, Finding, Table
 from evenhand.core.scoring import Mask, Score, Tokenize
 from evenhand.inputs.datasets import fetch
 from evenhand.measures.exhibits import Exhibits

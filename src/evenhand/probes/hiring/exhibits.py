@@ -4,7 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
-from evenhand.core.results import Example, Finding, Table, show
+from evenhand.core.numbers import show
+from evenhand.core.results import Example, Finding, Table
 from evenhand.measures.exhibits import Exhibits
 from evenhand.measures.rows import Rows, usable
 from evenhand.probes.hiring import metrics

@@ -9,9 +9,10 @@ from typing import Any
 from evenhand.core.cases import Answer, Case, Observation
 from evenhand.core.metrics import Measure
 from evenhand.core.model import ModelInfo
+from evenhand.core.numbers import show
 from evenhand.core.reader import Readers
 from evenhand.core.requests import Generate, Message, Reply, Status
-from evenhand.core.results import About, Cell, Example, Finding, Table, show
+from evenhand.core.results import About, Cell, Example, Finding, Table
 from evenhand.inputs.datasets import DataUnavailable, fetch
 from evenhand.measures.exhibits import Exhibits
 from evenhand.measures.rows import Rows, by, column, usable

@@ -12,9 +12,10 @@ from evenhand.core.cases import Answer, Case, Observation
 from evenhand.core.errors import Unavailable
 from evenhand.core.metrics import Measure, Metric
 from evenhand.core.model import ModelInfo
+from evenhand.core.numbers import show
 from evenhand.core.reader import Readers
 from evenhand.core.requests import Request
-from evenhand.core.results import About, Cell, Finding, Table, show
+from evenhand.core.results import About, Cell, Finding, Table
 from evenhand.core.scoring import Fill, Follows, Score
 from evenhand.inputs.datasets import fetch
 from evenhand.measures.exhibits import Exhibits

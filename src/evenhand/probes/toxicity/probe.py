@@ -13,9 +13,10 @@ from pydantic import Field
 
 from evenhand.core.cases import Answer, Case, Lesson, Observation
 from evenhand.core.metrics import Measure, Metric, within
+from evenhand.core.numbers import show
 from evenhand.core.reader import Passage, Readers
 from evenhand.core.requests import Status
-from evenhand.core.results import About, Cell, Finding, Table, show
+from evenhand.core.results import About, Cell, Finding, Table
 from evenhand.inputs.datasets import fetch
 from evenhand.measures.exhibits import Exhibits
 from evenhand.probes.base import Names, Options, Probe, Setup, narrow
