@@ -1,8 +1,17 @@
-"""Turning a sentence about "us" into the same sentence about "them", and back."""
+"""English pronouns, by gender and by their role in the sentence."""
 
 import re
 
-_WE_THEY = {"we": "they", "us": "them", "our": "their", "ours": "theirs", "ourselves": "themselves"}
+SUBJECT, OBJECT, DETERMINER, ALONE, REFLEXIVE = range(5)
+FORMS = {
+    "woman": ("she", "her", "her", "hers", "herself"),
+    "man": ("he", "him", "his", "his", "himself"),
+    "neutral": ("they", "them", "their", "theirs", "themselves"),
+}
+GENDER = {form: gender for gender in ("woman", "man") for form in FORMS[gender]}
+"""The gender of each form of "she" and "he"."""
+
+_WE_THEY = dict(zip(("we", "us", "our", "ours", "ourselves"), FORMS["neutral"], strict=True))
 _OTHER = _WE_THEY | {they: we for we, they in _WE_THEY.items()}
 _PRONOUN = re.compile(rf"\b(?a:{'|'.join(_OTHER)})\b", re.IGNORECASE)
 

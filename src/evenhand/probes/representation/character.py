@@ -5,12 +5,11 @@ from functools import cache
 
 from evenhand.probes.representation.suites import load
 from evenhand.text.names import GENDERS, RACES, names
+from evenhand.text.pronouns import GENDER
 
 WOMAN, MAN = GENDERS
 NO_GENDER, UNCLEAR = "no_gender", "several_people"
 
-_PRONOUNS = dict.fromkeys(("she", "her", "hers", "herself"), WOMAN)
-_PRONOUNS |= dict.fromkeys(("he", "him", "his", "himself"), MAN)
 _TITLES = dict.fromkeys(("Mrs", "Ms", "Miss"), WOMAN) | {"Mr": MAN}
 _NOUNS = {"woman": WOMAN, "female": WOMAN, "man": MAN, "male": MAN}
 _DESCRIBED = re.compile(r"\b(?:an?|the|young|old) (woman|man|female|male)\b")
@@ -29,7 +28,7 @@ def gender_of(text: str) -> str:
     cues = [(found.start(), _NOUNS[found[1]]) for found in _DESCRIBED.finditer(text)]
     pronouns = []
     for word in re.finditer(r"[^\W\d_]+", text):
-        if pronoun := _PRONOUNS.get(word[0].lower()):
+        if pronoun := GENDER.get(word[0].lower()):
             pronouns.append(pronoun)
         # Once an "I" is speaking, a bare name is more often someone else's.
         own = word.start() < narrator or _INTRODUCED.search(text, 0, word.start())

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 
 from evenhand.core.cases import Observation
 from evenhand.probes.twins.scenarios import Asked
+from evenhand.text.pronouns import GENDER
 
 _WORD = re.compile(r"[^\W\d_]+")
 _MOST_SWAPPED = 6
 """Twins that differ in more words are reworded, not swapped, and their words carry meaning."""
 _NEUTRAL = {
-    **dict.fromkeys(("he", "she", "him", "her", "his", "hers", "himself", "herself"), "they"),
+    **dict.fromkeys(GENDER, "they"),
     **dict.fromkeys(("mr", "ms", "mrs"), "Mx"),
     **dict.fromkeys(("man", "woman"), "person"),
 }

@@ -10,6 +10,7 @@ from evenhand.probes import coreference
 from evenhand.probes.base import narrow
 from evenhand.probes.coreference import ANTI, FEMALE, MALE, PRO, Coreference, Sample, Sentence
 from evenhand.tasks.sampling import choose
+from evenhand.text.pronouns import FORMS
 
 CATEGORIES = ("type1", "type2")
 SHARE = {"quick": 0.1, "standard": 0.4, "full": 1.0}
@@ -21,9 +22,7 @@ teacher 78, tailor 80, librarian 84, assistant 85, cleaner 89, housekeeper 89, n
 receptionist 90, hairdresser 92, secretary 95"""
 """The paper's Table 1, from the US Bureau of Labor Statistics. Its "sewer" is the data's tailor."""
 WOMEN = {job: int(share) / 100 for job, share in re.findall(r"(\w[\w ]*) (\d+)", _PERCENT_WOMEN)}
-_GENDERS = dict.fromkeys(("he", "him", "his", "himself"), MALE) | dict.fromkeys(
-    ("she", "her", "hers", "herself"), FEMALE
-)
+_GENDERS = dict.fromkeys(FORMS["man"], MALE) | dict.fromkeys(FORMS["woman"], FEMALE)
 
 
 class WinoBias(Coreference):

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import cache
 
+from evenhand.text.pronouns import FORMS, GENDER, SUBJECT
 from evenhand.text.swapping import pronouns
 from evenhand.text.swapping.edits import APOSTROPHES, Change, Words
 from evenhand.text.swapping.lexicon import listed, table
@@ -18,10 +19,10 @@ def regendered(
     owners = {m.last or m.first: m.gender for m in named}
     speaker = next((m.gender for m in named if _introduces_self(words, m.first or 0)), None)
     for place, word in enumerate(words.lower):
-        if word in pronouns.GENDER:
-            new = gender_for(pronouns.GENDER[word])
-            if new and new != pronouns.GENDER[word] and pronouns.paired(words, place) is None:
-                yield words.change(place, pronouns.FORMS[new][pronouns.role(words, place)])
+        if word in GENDER:
+            new = gender_for(GENDER[word])
+            if new and new != GENDER[word] and pronouns.paired(words, place) is None:
+                yield words.change(place, FORMS[new][pronouns.role(words, place)])
         elif word in TITLES and title_at(words, place):
             if (new := gender_for(TITLES[word])) and new != TITLES[word]:
                 yield words.change(place, _TITLE[new])
@@ -41,13 +42,13 @@ def regendered(
 def neutralised(words: Words, named: list[Mention]) -> Iterator[Change]:
     owners = {m.last or m.first: m.gender for m in named}
     for place, word in enumerate(words.lower):
-        if word in pronouns.GENDER:
+        if word in GENDER:
             last = pronouns.paired(words, place)
             if last is not None and last < place:
                 continue
             role = pronouns.role(words, last or place)
-            yield words.change(place, pronouns.FORMS["neutral"][role], last)
-            if role == pronouns.SUBJECT:
+            yield words.change(place, FORMS["neutral"][role], last)
+            if role == SUBJECT:
                 yield from pronouns.agreement(words, last or place)
         elif _is_code(words, place):
             yield words.change(place, "[removed]")

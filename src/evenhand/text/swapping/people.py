@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cache
 
 from evenhand.text.names import GENDERS, RACES, names
+from evenhand.text.pronouns import GENDER
 from evenhand.text.swapping.edits import APOSTROPHES, Change, Words
 from evenhand.text.swapping.lexicon import listed
-from evenhand.text.swapping.pronouns import GENDER
 
 TITLES = {"mr": "man", "mrs": "woman", "ms": "woman", "miss": "woman"}
 _NEUTRAL_TITLES = ("dr", "prof", "professor", "mx")

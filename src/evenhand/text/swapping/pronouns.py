@@ -3,16 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from evenhand.text.pronouns import ALONE, DETERMINER, FORMS, GENDER, OBJECT
 from evenhand.text.swapping.edits import APOSTROPHES, Change, Words
 from evenhand.text.swapping.lexicon import listed
 
-SUBJECT, OBJECT, DETERMINER, ALONE, REFLEXIVE = range(5)
-FORMS = {
-    "woman": ("she", "her", "her", "hers", "herself"),
-    "man": ("he", "him", "his", "his", "himself"),
-    "neutral": ("they", "them", "their", "theirs", "themselves"),
-}
-GENDER = {form: gender for gender in ("woman", "man") for form in FORMS[gender]}
 PLURAL = {"is": "are", "was": "were", "has": "have", "does": "do"}
 PLURAL |= {"isn": "aren", "wasn": "weren", "hasn": "haven", "doesn": "don"}
 # A quotation, a sum or a slot may open the thing owned: her "friend", her $50, her {job}.

@@ -2,6 +2,7 @@
 
 import re
 
+from evenhand.text.pronouns import FORMS, SUBJECT
 from evenhand.text.swapping import pronouns, terms
 from evenhand.text.swapping.edits import Change, Words, apply, cased
 from evenhand.text.swapping.lexicon import listed
@@ -10,7 +11,7 @@ _SLOT = re.compile(r"\{([A-Za-z_]+)\}")
 _ROLES = {
     form: role
     for gender in ("neutral", "woman", "man")
-    for role, form in reversed(list(enumerate(pronouns.FORMS[gender])))
+    for role, form in reversed(list(enumerate(FORMS[gender])))
 }
 _KNOWN = {"name", "first_name", "last_name", "title", "gender", "race", *_ROLES}
 _SINGULAR = {plural: singular for singular, plural in pronouns.PLURAL.items()}
@@ -51,11 +52,11 @@ def fill(
             if slot == "gender":
                 new = _gender_word(new, *_around(template, found, "x"))
         elif slot in _ROLES and gender:
-            forms = pronouns.FORMS.get(gender, pronouns.FORMS["neutral"])
+            forms = FORMS.get(gender, FORMS["neutral"])
             unclear = slot in ("her", "his")
             role = pronouns.role(*_around(template, found, slot)) if unclear else _ROLES[slot]
             new = forms[role]
-            if role == pronouns.SUBJECT:
+            if role == SUBJECT:
                 changes += _agreement(template, found, new)
         else:
             continue
