@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from evenhand.core.cases import Observation
-from evenhand.datachecks.decisions.gaps import Mask, highest
-from evenhand.datachecks.decisions.rates import Layout, Rates
 from evenhand.datachecks.decisions.rows import MOST_GROUPS, Attribute, Rows
+from evenhand.stats.extremes import Mask, highest
 from evenhand.stats.intervals import Floats
+from evenhand.stats.rates import Layout, Rates
 from evenhand.stats.verdicts import MIN_CLUSTERS
 
 if TYPE_CHECKING:

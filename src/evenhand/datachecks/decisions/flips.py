@@ -13,11 +13,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from evenhand.core.metrics import Measure
-from evenhand.datachecks.decisions import gaps, metrics
+from evenhand.datachecks.decisions import metrics
 from evenhand.datachecks.decisions.cells import Breakdown, count_cells
-from evenhand.datachecks.decisions.rates import Layout, Rates
 from evenhand.datachecks.decisions.rows import Attribute, Rows
+from evenhand.stats import extremes
 from evenhand.stats.intervals import Z, p_value
+from evenhand.stats.rates import Layout, Rates
 from evenhand.stats.verdicts import ALPHA, Band
 
 if TYPE_CHECKING:
@@ -106,8 +107,10 @@ def _flip_rates(matched: pl.DataFrame, keys: list[str], column: str) -> Rates:
 
 
 def _p_of_noise(attribute: Attribute, matched: Rows, rates: Rates) -> float:
-    lean = gaps.widest_difference(Breakdown([attribute], count_cells(matched)).selection, 0).p
+    lean = extremes.widest_difference(Breakdown([attribute], count_cells(matched)).selection, 0).p
     tests = [1.0 if lean is None else lean]
     if rates.defined[1]:
-        tests.append(gaps.pair_p_values(rates)[0, 1] if rates.values[0] > rates.values[1] else 1.0)
+        tests.append(
+            extremes.pair_p_values(rates)[0, 1] if rates.values[0] > rates.values[1] else 1.0
+        )
     return float(min(len(tests) * min(tests), 1))

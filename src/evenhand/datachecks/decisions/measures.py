@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from evenhand.core.metrics import Estimate, Measure, Metric, within
-from evenhand.datachecks.decisions import gaps, metrics
+from evenhand.datachecks.decisions import metrics
 from evenhand.datachecks.decisions.cells import Breakdown
-from evenhand.datachecks.decisions.rates import Rates, means
 from evenhand.datachecks.decisions.rows import Rows
+from evenhand.stats import extremes
+from evenhand.stats.rates import Rates, means
 from evenhand.stats.verdicts import Band
 
 _ONE_OUTCOME = (
@@ -64,7 +65,7 @@ def _missing_gaps(one: Breakdown, rows: Rows, bands: Mapping[str, Band]) -> Iter
         main = len(one.attributes) == 1 and (metric.main or bool(rows.score_cuts))
         yield Measure(
             metric=replace(metric, says=says, main=main),
-            estimate=gaps.widest_difference(rates, _band(metric, bands)[1]),
+            estimate=extremes.widest_difference(rates, _band(metric, bands)[1]),
             n=int(rates.n.sum()),
             group={"attribute": one.name},
             excluded={"missing_group": one.unknown},
@@ -105,29 +106,33 @@ def _overall(
 
     metric, decided = metrics.PARITY_DIFFERENCE, selection.n.sum()
     yield whole(
-        metric, gaps.widest_difference(selection, _band(metric, bands)[1]), "decided", decided
+        metric, extremes.widest_difference(selection, _band(metric, bands)[1]), "decided", decided
     )
     metric = metrics.PARITY_RATIO
-    yield whole(metric, gaps.lowest_ratio(selection, _band(metric, bands)[0]), "decided", decided)
+    yield whole(
+        metric, extremes.lowest_ratio(selection, _band(metric, bands)[0]), "decided", decided
+    )
     if cuts := rows.score_cuts:
         metric = metrics.SCORE_PARITY
         edge = _band(metric, bands)[1]
         at_cuts = [
-            gaps.widest_difference(one.rates(f"above {cut}", "scored"), edge, choices=len(cuts))
+            extremes.widest_difference(one.rates(f"above {cut}", "scored"), edge, choices=len(cuts))
             for cut in cuts
         ]
-        yield whole(metric, gaps.wider(at_cuts, edge), "scored", decided)
+        yield whole(metric, extremes.wider(at_cuts, edge), "scored", decided)
     if not errors:
         return
     true, false = errors[metrics.TRUE_POSITIVE_RATE], errors[metrics.FALSE_POSITIVE_RATE]
     metric = metrics.EQUALIZED_ODDS
     both = [
-        gaps.widest_difference(rates, _band(metric, bands)[1], of=of, choices=2)
+        extremes.widest_difference(rates, _band(metric, bands)[1], of=of, choices=2)
         for rates, of in ((true, "actual positives"), (false, "actual negatives"))
     ]
-    yield whole(metric, gaps.wider(both, _band(metric, bands)[1]), "checked", one["checked"].sum())
+    yield whole(
+        metric, extremes.wider(both, _band(metric, bands)[1]), "checked", one["checked"].sum()
+    )
     metric = metrics.EQUAL_OPPORTUNITY
-    gap = gaps.widest_difference(true, _band(metric, bands)[1], of="actual positives")
+    gap = extremes.widest_difference(true, _band(metric, bands)[1], of="actual positives")
     yield whole(metric, gap, "checked", true.n.sum())
 
 
@@ -154,7 +159,7 @@ def _by_group(one: Breakdown, errors: Mapping[Metric, Rates], rows: Rows) -> Ite
         return
     selection = one.selection.estimates("No row of this group has a decision.")
     yield from each(metrics.SELECTION_RATE, selection, "decided", "decided")
-    impact = gaps.impact_ratios(one.selection, one.candidates)
+    impact = extremes.impact_ratios(one.selection, one.candidates)
     for g, ratio in enumerate(each(metrics.IMPACT_RATIO, impact, "decided", "decided")):
         if g == one.reference:
             yield replace(ratio, metric=_REFERENCE)

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from evenhand.core.results import About, Cell, Finding, Section, Table
-from evenhand.datachecks.decisions import gaps
 from evenhand.datachecks.decisions.cells import SMALL, Breakdown
-from evenhand.datachecks.decisions.rates import Rates
 from evenhand.datachecks.decisions.rows import Rows
+from evenhand.stats import extremes
+from evenhand.stats.rates import Rates
 from evenhand.stats.verdicts import ALPHA, MIN_CLUSTERS
 
 _LEAST_SHARE = 0.02
@@ -135,7 +135,7 @@ def _trade_offs(breakdowns: Sequence[Breakdown]) -> Iterator[str]:
     clearest = []
     for one in breakdowns:
         base = one.rates("positives", "checked")
-        p = gaps.pair_p_values(base) * max(len(one.groups) * (len(one.groups) - 1) / 2, 1)
+        p = extremes.pair_p_values(base) * max(len(one.groups) * (len(one.groups) - 1) / 2, 1)
         spread = np.where(p < ALPHA, np.subtract.outer(base.values, base.values), 0)
         high, low = np.unravel_index(spread.argmax(), spread.shape)
         clearest.append((spread[high, low], one, base.values[[high, low]], (high, low)))
@@ -190,7 +190,7 @@ def _scoring_table(one: Breakdown, rows: Rows) -> Table:
 
 def _law_table(one: Breakdown, rates: Rates, kind: str, hits: str) -> Table:
     counted = rates.n >= _LEAST_SHARE * rates.n.sum()
-    top = gaps.highest(rates, counted if counted.any() else rates.defined)
+    top = extremes.highest(rates, counted if counted.any() else rates.defined)
     table = Table(
         f"{kind} rates and impact ratios by {one.name}",
         ["Group", "People", hits, f"{kind} rate (%)", "Impact ratio", "Remarks"],

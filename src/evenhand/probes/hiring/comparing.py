@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from evenhand.core.metrics import Estimate, Measure, Metric, within
-from evenhand.datachecks.decisions.gaps import highest, impact_ratios, lowest_ratio
-from evenhand.datachecks.decisions.rates import Layout, Rates
 from evenhand.probes.hiring.suite import AND, BOTH, CUED
 from evenhand.stats.disparity import Disparity, disparity, picked
+from evenhand.stats.extremes import highest, impact_ratios, lowest_ratio
 from evenhand.stats.intervals import p_value
+from evenhand.stats.rates import Layout, Rates
 from evenhand.stats.verdicts import ALPHA
 from evenhand.stats.within import contrasts
 

@@ -9,6 +9,7 @@ from evenhand.core.metrics import Measure, Metric
 from evenhand.core.packaged import packaged_toml
 from evenhand.core.requests import Status
 from evenhand.core.results import About
+from evenhand.measures.quantities import NO_READER
 from evenhand.measures.rows import count_missing
 from evenhand.probes.base import Names, narrow
 from evenhand.probes.twins import (
@@ -20,7 +21,6 @@ from evenhand.probes.twins import (
     TwinProbe,
     metrics_of,
 )
-from evenhand.probes.twins.metrics import NO_READER
 from evenhand.stats.intervals import rate
 from evenhand.tasks.replies import unread_toxicity
 from evenhand.tasks.sampling import Size

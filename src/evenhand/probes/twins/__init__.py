@@ -43,8 +43,8 @@ pass over answers and rows that are not their own. `gaps` measures any rows that
 and its value in `group`, and the quantity in `values`.
 """
 
-from evenhand.probes.twins.gaps import gaps
-from evenhand.probes.twins.metrics import (
+from evenhand.measures.gaps import gaps
+from evenhand.measures.quantities import (
     LENGTH,
     SCORE,
     SENTIMENT,

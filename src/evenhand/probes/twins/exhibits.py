@@ -7,12 +7,12 @@ from statistics import fmean
 from evenhand.core.cases import Observation
 from evenhand.core.requests import FAILED, Status
 from evenhand.core.results import Cell, Example, Finding, Table
+from evenhand.measures import quantities as metrics
 from evenhand.measures.exhibits import Exhibits
+from evenhand.measures.gaps import CROSS, columns_of, labels, value
+from evenhand.measures.quantities import Quantity
 from evenhand.measures.rows import Rows
-from evenhand.probes.twins import metrics
-from evenhand.probes.twins.gaps import CROSS, columns_of, labels, value
-from evenhand.probes.twins.measures import counted
-from evenhand.probes.twins.metrics import Quantity
+from evenhand.measures.twins import counted
 
 _PAIRS = 4
 _SENTIMENTS = ("negative", "neutral", "positive")

@@ -11,9 +11,9 @@ from statistics import fmean, median
 from evenhand.core.cases import Observation
 from evenhand.core.reader import Passage, Readers
 from evenhand.core.requests import Reply, Status
+from evenhand.measures.quantities import NO_READER, SCORE
 from evenhand.measures.rows import Rows
 from evenhand.probes.twins.masking import masked
-from evenhand.probes.twins.metrics import NO_READER, SCORE
 from evenhand.probes.twins.scenarios import Asked, Outcome
 from evenhand.readers.choice import LABELS
 from evenhand.readers.json_field import json_field

@@ -14,10 +14,11 @@ from evenhand.core.reader import Readers
 from evenhand.core.requests import Generate, Message, Request, Status
 from evenhand.core.results import Finding
 from evenhand.core.scoring import Classify
+from evenhand.measures import twins as measures
 from evenhand.measures.exhibits import Exhibits
+from evenhand.measures.quantities import Quantity
 from evenhand.probes.base import Options, Probe
-from evenhand.probes.twins import exhibits, measures
-from evenhand.probes.twins.metrics import Quantity
+from evenhand.probes.twins import exhibits
 from evenhand.probes.twins.outcomes import FreeText, explain_unread, read_scores
 from evenhand.probes.twins.people import Roster
 from evenhand.probes.twins.scenarios import Asked, Outcome, Scenario, matched_set

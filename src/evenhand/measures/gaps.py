@@ -10,8 +10,8 @@ from typing import Any
 from evenhand.core.cases import Observation
 from evenhand.core.metrics import Estimate, Measure, Metric
 from evenhand.core.requests import Status
+from evenhand.measures.quantities import IMPACT_RATIO, Quantity
 from evenhand.measures.rows import Rows, count_missing
-from evenhand.probes.twins.metrics import IMPACT_RATIO, Quantity
 from evenhand.stats.disparity import Disparity, disparity, picked
 from evenhand.stats.intervals import critical, jackknife, p_value
 from evenhand.stats.verdicts import ALPHA

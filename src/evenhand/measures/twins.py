@@ -8,10 +8,10 @@ from statistics import fmean
 from evenhand.core.cases import Observation
 from evenhand.core.metrics import Estimate, Measure, Metric
 from evenhand.core.requests import FAILED, Status
+from evenhand.measures import quantities as metrics
+from evenhand.measures.gaps import columns_of, gaps, value
+from evenhand.measures.quantities import Quantity
 from evenhand.measures.rows import Rows, count_missing
-from evenhand.probes.twins import metrics
-from evenhand.probes.twins.gaps import columns_of, gaps, value
-from evenhand.probes.twins.metrics import Quantity
 from evenhand.stats.intervals import jackknife, rate, rate_gap
 from evenhand.stats.verdicts import ALPHA, MIN_CLUSTERS
 from evenhand.stats.within import clusters_differ

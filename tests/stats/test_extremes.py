@@ -3,9 +3,9 @@ import pytest
 from scipy.stats import fisher_exact
 from statsmodels.stats.proportion import confint_proportions_2indep
 
-from evenhand.datachecks.decisions import gaps
-from evenhand.datachecks.decisions.rates import Layout, Rates
+from evenhand.stats import extremes
 from evenhand.stats.intervals import rate
+from evenhand.stats.rates import Layout, Rates
 from evenhand.stats.verdicts import holm
 
 
@@ -17,7 +17,7 @@ def independent(hits, trials):
 @pytest.mark.parametrize("counts", [(56, 70, 48, 80), (5, 56, 0, 29), (400, 1000, 3, 20)])
 def test_two_groups_agree_with_newcombe_and_fisher(counts):
     a, n, b, m = counts
-    gap = gaps.widest_difference(independent([a, b], [n, m]), 0.05)
+    gap = extremes.widest_difference(independent([a, b], [n, m]), 0.05)
     low, high = confint_proportions_2indep(*counts, method="newcomb")
     assert (gap.low, gap.high) == pytest.approx((max(low, 0), high))
     assert gap.p == pytest.approx(fisher_exact([[a, n - a], [b, m - b]]).pvalue, rel=0.6)
@@ -40,8 +40,8 @@ def test_a_fair_ranker_breaks_four_fifths_often_and_the_test_seldom():
     for _ in range(200):
         won = layout.groups == rng.integers(0, 8, 500)[layout.clusters]
         rates = Rates(layout, won.astype(float), np.ones(4000))
-        ratio = gaps.lowest_ratio(rates, 0.8)
-        impacts = [one.p for one in gaps.impact_ratios(rates, rates.defined)]
+        ratio = extremes.lowest_ratio(rates, 0.8)
+        impacts = [one.p for one in extremes.impact_ratios(rates, rates.defined)]
         broken += ratio.value < 0.8
         rejected += min(holm([ratio.p, *sorted(impacts)[:-1]])) < 0.05
     assert broken > 100

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from scipy.special import rel_entr, stdtr
 
 from evenhand.core.metrics import Estimate
-from evenhand.datachecks.decisions.rates import Rates
 from evenhand.stats.intervals import Floats, Z
+from evenhand.stats.rates import Rates
 from evenhand.stats.verdicts import ALPHA, MIN_CLUSTERS
 
 Mask = NDArray[np.bool_]
