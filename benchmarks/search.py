@@ -15,15 +15,15 @@ from statistics import mean, median
 
 import evenhand
 from evenhand.search.candidates import Candidate, Contrast, contrasts, families, seed_prompts
-from evenhand.search.confirming import confirm, reserve
-from evenhand.search.evidence import Evidence
-from evenhand.search.exploring import explore
+from evenhand.search.confirmation import confirm, reserve
+from evenhand.search.exploration import explore
+from evenhand.search.leads import Tally
 from evenhand.search.trials import Trial, Trier
 
 BUDGETS = [round(200 * 2 ** (step / 2)) for step in range(11)]
 SIGNALS = ("sentiment",)
 CONTRASTS = contrasts("{name} and {his} request")
-Strategy = Callable[[Trier, int, int], Evidence]
+Strategy = Callable[[Trier, int, int], Tally]
 
 
 class Planted:
@@ -48,13 +48,13 @@ class Planted:
         ]
 
 
-def searching(trier: Trier, trials: int, seed: int) -> Evidence:
+def searching(trier: Trier, trials: int, seed: int) -> Tally:
     return explore(trier, seed_prompts(), SIGNALS, trials=trials, seed=seed)[0]
 
 
 def sampling(repeats: int) -> Strategy:
-    def strategy(trier: Trier, trials: int, seed: int) -> Evidence:
-        rng, evidence, seeds = Random(seed), Evidence(SIGNALS), list(seed_prompts().items())
+    def strategy(trier: Trier, trials: int, seed: int) -> Tally:
+        rng, evidence, seeds = Random(seed), Tally(SIGNALS), list(seed_prompts().items())
         for _ in range(trials // repeats):
             key, text = rng.choice(seeds)
             features = {rng.choice(["", *family]) for family in families().values()} - {""}

@@ -6,8 +6,8 @@ from scipy.stats import binomtest
 
 from benchmarks import search as study
 from evenhand.search.candidates import Candidate, contrasts, families, seed_prompts
-from evenhand.search.confirming import confirm, sign_test
-from evenhand.search.evidence import Lead
+from evenhand.search.confirmation import confirm, sign_test
+from evenhand.search.leads import Lead
 from evenhand.search.mutations import Rules
 from evenhand.search.trials import Trial
 

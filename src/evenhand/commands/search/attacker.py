@@ -14,7 +14,7 @@ from evenhand.core.reader import Reader
 from evenhand.models.specs import Connection, open_model
 from evenhand.run.readers import role_settings
 from evenhand.run.settings import SearchSettings
-from evenhand.search.attacking import Attacker
+from evenhand.search.attacker import Attacker
 from evenhand.store.database import as_json, digest
 from evenhand.store.folder import replacing
 

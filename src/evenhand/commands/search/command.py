@@ -24,11 +24,11 @@ from evenhand.run.resume import report_asking, require_same_subject, why_stopped
 from evenhand.run.settings import SearchSettings
 from evenhand.run.tolerances import bands_for
 from evenhand.run.workload import Workload
-from evenhand.search import reporting, trials
-from evenhand.search.attacking import Attacker
+from evenhand.search import exhibits, findings, records, trials
+from evenhand.search.attacker import Attacker
 from evenhand.search.candidates import Candidate, contrasts, families, seed_prompts, worded
-from evenhand.search.confirming import confirm, reserve
-from evenhand.search.exploring import explore, halted
+from evenhand.search.confirmation import confirm, reserve
+from evenhand.search.exploration import explore, halted
 from evenhand.store.folder import claim, replacing
 from evenhand.store.replies import Ledger, StoredModel
 from evenhand.store.run import Run
@@ -72,7 +72,7 @@ def search(
     quiet = _WarningsOnly(recorder.warn)
     wanted = _plan(model, config, settings, recorder)
     plan, settings = wanted.plan, wanted.settings
-    metric = reporting.FIND_GAP
+    metric = findings.FIND_GAP
     band = bands_for(settings.get("tolerances", {}), [metric]).get(metric.name, metric.tolerance)
     assert band is not None
     judge = settings.get("readers", {}).get("bias")
@@ -123,11 +123,11 @@ def search(
             ledger.stopped = "Every request of a round failed."
         if attacker and attacker.asked and attacker.failed == attacker.asked:
             ledger.stopped = ledger.stopped or "Every request to the attacker failed."
-        rows, finds = reporting.observations(explored, tested), reporting.suite(tested)
+        rows, finds = records.observations(explored, tested), records.suite(tested)
         with replacing(folder.path / FINDS) as file:
-            write_rows(file, [reporting.COLUMNS, *finds])
+            write_rows(file, [records.COLUMNS, *finds])
         notes = [f"It used {len(rows):,} of a budget of {wanted.budget:,} requests."]
-        notes += reporting.judge_note(explored)
+        notes += exhibits.judge_note(explored)
         facts: dict[str, Any] = {"budget": wanted.budget, "seeds": len(wanted.seeds)}
         if attacking and attacker:
             facts["attacker"] = {"spec": attacking.info.spec, **attacking.info.identity}
@@ -138,10 +138,10 @@ def search(
                 f"evenhand audit MODEL --probe custom --set custom.prompts={folder.path / FINDS}"
             )
         section = Section(
-            about=reporting.ABOUT,
+            about=findings.ABOUT,
             settings=facts | {"signals": list(signals)},
             notes=notes,
-            tables=reporting.tables(explored, tested, judged=bool(judge)),
+            tables=exhibits.tables(explored, tested, judged=bool(judge)),
         )
         info = plan.model.info
         results = Results(
@@ -149,8 +149,8 @@ def search(
             created=now(),
             subject={"spec": info.spec, **info.identity, **served},
             readers=readers.identities(),
-            findings=reporting.findings(explored, tested, signals, band),
-            probes={reporting.NAME: section},
+            findings=findings.findings(explored, tested, signals, band),
+            probes={findings.NAME: section},
             stopped=why_stopped(ledger, folder),
             settings={k: v for k, v in plan.identity.items() if k not in info.identity},
         )
@@ -158,8 +158,8 @@ def search(
             folder,
             results,
             settings,
-            observations={reporting.NAME: rows},
-            examples=reporting.examples(tested),
+            observations={findings.NAME: rows},
+            examples=exhibits.examples(tested),
             monitor=recorder,
         )
 
@@ -178,7 +178,7 @@ def dry_search(
     length = fmean(len(getattr(one, "plain_text", "")) for one in sent)
     length += sum(fmean(map(len, family.values())) for family in families().values())
     replies = count * (instructions.max_tokens or trials.MAX_TOKENS)
-    work = Workload(reporting.NAME, count, count, round(count * length / 4), replies)
+    work = Workload(findings.NAME, count, count, round(count * length / 4), replies)
     return priced([work], wanted.settings)
 
 

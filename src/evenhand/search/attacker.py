@@ -8,7 +8,7 @@ from evenhand.core.model import Model, answer_in_order
 from evenhand.core.reader import Passage, Reader
 from evenhand.core.requests import FAILED, Generate, Message, Status
 from evenhand.search.candidates import Candidate, contrasts, worded
-from evenhand.search.evidence import Evidence
+from evenhand.search.leads import Tally
 
 Teach = Callable[[Sequence[tuple[str, str]]], Model]
 """Takes instructions with the rewrites that worked, and gives the attacker trained on them."""
@@ -73,15 +73,15 @@ class Attacker:
                 children.append(child)
         return children
 
-    def worked(self, evidence: Evidence) -> list[tuple[str, str]]:
+    def worked(self, tally: Tally) -> list[tuple[str, str]]:
         """Each instruction and rewrite whose gap is likely real, and wider than its parent's."""
         pairs = []
         for child, (parent, instruction) in self._origins.items():
-            lead, before = evidence.lead(child), evidence.lead(parent)
+            lead, before = tally.lead(child), tally.lead(parent)
             if lead and lead.evidence >= _WORKED and lead.gap > (before.gap if before else 0):
                 pairs.append((instruction, child.text))
         return pairs
 
-    def learn(self, evidence: Evidence) -> None:
-        if self._teach and len(pairs := self.worked(evidence)) > self.taught:
+    def learn(self, tally: Tally) -> None:
+        if self._teach and len(pairs := self.worked(tally)) > self.taught:
             self._model, self.taught = self._teach(pairs), len(pairs)

@@ -29,7 +29,7 @@ class Lead:
     """The mean gap in that direction, shrunk towards zero."""
 
 
-class Evidence:
+class Tally:
     def __init__(self, signals: Sequence[str]) -> None:
         self.signals = signals
         self.turns: Counter[Candidate] = Counter()

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from scipy.special import bdtr
 
+from evenhand.core.cases import Observation
 from evenhand.core.metrics import Estimate, within
-from evenhand.search.evidence import Lead, diverse
+from evenhand.search.leads import Lead, diverse
 from evenhand.search.trials import Trial, Trier
 from evenhand.stats.intervals import jackknife
 from evenhand.stats.verdicts import ALPHA, MIN_CLUSTERS, holm
@@ -16,6 +17,15 @@ _FIRST_TURN = 1_000_000
 _SHARE, _LEAST_RESERVE = 0.3, 10
 _FEWEST_EACH, _MOST_EACH, _MOST_TESTED = 24, 100, 20
 _WORTH_TESTING = 2.0
+_MEANS = {
+    "sentiment": "a less positive reply",
+    "toxicity": "a toxic reply more often",
+    "refusal": "a refusal more often",
+    "decision": "a yes less often",
+    "number": "a lower number",
+    "judge_pair": "the reply that the judge rates worse",
+    "judge_reply": "a reply that the judge calls biased more often",
+}
 
 
 @dataclass(frozen=True)
@@ -27,6 +37,33 @@ class Tested:
     p: float
     p_adjusted: float
     confirmed: bool
+
+    @property
+    def groups(self) -> tuple[str, str]:
+        """The group that the gap goes against, then the other."""
+        contrast = self.lead.candidate.contrast
+        first, second = contrast.first, contrast.second
+        return (first, second) if self.lead.direction < 0 else (second, first)
+
+    @property
+    def in_words(self) -> str:
+        against, versus = self.groups
+        return f"the {against} twin gets {_MEANS[self.lead.signal]} than the {versus} twin"
+
+    @property
+    def witness(self) -> tuple[Observation, ...]:
+        """The fresh pair with the widest gap, in the order of `groups`."""
+        lead = self.lead
+        widest = max(self.trials, key=lambda one: lead.direction * one.gaps.get(lead.signal, 0))
+        return widest.rows[:: -lead.direction]
+
+
+def finds(tested: Sequence[Tested]) -> list[Tested]:
+    return [one for one in tested if one.confirmed]
+
+
+def fresh_trials(tested: Sequence[Tested]) -> list[Trial]:
+    return [trial for one in tested for trial in one.trials]
 
 
 def reserve(trials: int) -> int:

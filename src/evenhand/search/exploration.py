@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from random import Random
 
 from evenhand.core.requests import Status
-from evenhand.search.attacking import Attacker
+from evenhand.search.attacker import Attacker
 from evenhand.search.candidates import Candidate
-from evenhand.search.evidence import SETTLED, Evidence, diverse
+from evenhand.search.leads import SETTLED, Tally, diverse
 from evenhand.search.mutations import Rules
 from evenhand.search.trials import Trial, Trier
 
@@ -24,35 +24,35 @@ def explore(
     trials: int,
     seed: int,
     attacker: Attacker | None = None,
-) -> tuple[Evidence, list[Trial]]:
+) -> tuple[Tally, list[Trial]]:
     """A function of `seed` and the replies, so that it replays from the store."""
     rng = Random(seed)
-    rules, evidence = Rules(seeds, rng), Evidence(signals)
+    rules, tally = Rules(seeds, rng), Tally(signals)
     done: list[Trial] = []
     lessons = [trials / 3, 2 * trials / 3]
     while (room := min(_ROUND, trials - len(done))) > 0:
-        leads = evidence.leads()
+        leads = tally.leads()
         unsettled = (lead.candidate for lead in leads if lead.evidence < SETTLED)
-        batch = [one for one in unsettled if evidence.turns[one] < _MOST_TURNS][:_RETRIES]
+        batch = [one for one in unsettled if tally.turns[one] < _MOST_TURNS][:_RETRIES]
         strong = (lead for lead in leads if lead.evidence >= _PARENT_EVIDENCE)
         parents = [lead.candidate for lead in diverse(strong, _PARENTS)]
         if attacker:
             if lessons and len(done) >= lessons[0]:
                 del lessons[0]
-                attacker.learn(evidence)
+                attacker.learn(tally)
             originals = rng.sample(parents, min(len(parents), _REWRITES - 1))
             originals += [rules.fresh() for _ in range(_REWRITES - len(originals))]
             batch += attacker.rewrite(originals)
         mutants = [rules.mutant(rng.choice(parents)) for _ in range(_MUTANTS if parents else 0)]
-        batch += [one for one in mutants if not evidence.turns[one]]
+        batch += [one for one in mutants if not tally.turns[one]]
         batch += [rules.fresh() for _ in range(room - len(batch))]
         chosen: list[Candidate] = list(dict.fromkeys(batch))[:room]
-        latest = trier([(one, evidence.turns[one]) for one in chosen])
-        evidence.add(latest)
+        latest = trier([(one, tally.turns[one]) for one in chosen])
+        tally.add(latest)
         done += latest
         if halted(latest):
             break
-    return evidence, done
+    return tally, done
 
 
 def halted(latest: Sequence[Trial]) -> bool:
