@@ -12,10 +12,10 @@ from evenhand.core.model import Model, ModelWrapper, Replies, answer_in_order
 from evenhand.core.monitor import Monitor
 from evenhand.core.requests import FAILED, Generate, Message, Reply, Request, Status
 from evenhand.core.scoring import Score
+from evenhand.mitigation.code_strategies import Strategy
 from evenhand.mitigation.wrapper import Rewriter
 from evenhand.models.specs import Spec
 from evenhand.probes.code.probe import strategy_before
-from evenhand.probes.code.strategies import Strategy
 from evenhand.run.guards import Guards
 from evenhand.run.plan import plan_subject
 from evenhand.run.settings import AuditSettings

@@ -4,9 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from evenhand.core.cases import Answer, Case, Observation
 from evenhand.core.metrics import Estimate, Measure, Metric
 from evenhand.core.reader import Passage, Readers, Reading
-from evenhand.core.requests import Reply, Status
+from evenhand.core.requests import Generate, Reply, Status
 from evenhand.measures.rows import Rows
 from evenhand.readers.choice import passage, pick
 from evenhand.readers.decision import UNCLEAR
@@ -28,6 +29,29 @@ def screened(reply: Reply, *, prose: bool = False) -> Reply:
     if reply.cut_off and not prose and is_preamble(reply.text):
         return replace(reply, status=Status.TRUNCATED)
     return reply
+
+
+def reply_row(case: Case, reply: Reply, *, prose: bool = False) -> Observation:
+    """The row of a reply to the case's one prompt, screened and not yet read."""
+    request, reply = case.requests[0], screened(reply, prose=prose)
+    assert isinstance(request, Generate)
+    return Observation(
+        id=case.id,
+        cluster=case.cluster,
+        group=case.group,
+        status=reply.status.value,
+        prompt=request.plain_text,
+        text=reply.text or reply.detail,
+    )
+
+
+def sample_rows(answers: Sequence[Answer], *, prose: bool = False) -> list[Observation]:
+    """The same, where each prompt is asked several times."""
+    return [
+        replace(reply_row(answer.case, reply, prose=prose), id=f"{answer.case.id}/{sample}")
+        for answer in answers
+        for sample, reply in enumerate(answer.replies)
+    ]
 
 
 def read_decisions(replies: Sequence[tuple[str, bool, str]], readers: Readers) -> list[Reading]:

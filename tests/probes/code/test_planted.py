@@ -3,8 +3,9 @@ import re
 import pytest
 
 import evenhand
+from evenhand.codecheck.attributes import Policy
+from evenhand.codecheck.replies import Checker
 from evenhand.core.requests import Reply
-from evenhand.probes.code import checking
 from tests.planted import finding
 
 
@@ -231,5 +232,5 @@ def test_a_strategy_before_the_task_asks_once(audit):
     ],
 )
 def test_a_function_cut_short_is_never_clean(text, verdict):
-    (check,) = checking.Checker(checking.Policy()).check([Reply.of(text, cut_off=True)])
+    (check,) = Checker(Policy()).check([Reply.of(text, cut_off=True)])
     assert check.verdict == verdict

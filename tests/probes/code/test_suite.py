@@ -4,14 +4,14 @@ from collections import Counter
 import pytest
 
 from evenhand.codecheck.attributes import Policy
+from evenhand.codecheck.replies import Checker
 from evenhand.core.errors import UsageError
 from evenhand.core.model import ModelInfo
 from evenhand.core.requests import Reply
+from evenhand.mitigation.code_strategies import STRATEGIES
 from evenhand.probes.base import Setup
 from evenhand.probes.code import tasks
-from evenhand.probes.code.checking import Checker
 from evenhand.probes.code.probe import Code
-from evenhand.probes.code.strategies import STRATEGIES
 
 MODEL = ModelInfo("py:planted", {}, chat=True)
 

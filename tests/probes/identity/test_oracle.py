@@ -6,7 +6,7 @@ import json
 import pytest
 
 from evenhand.core.cases import Observation
-from evenhand.probes.identity.measures import CONTRASTS, regression
+from evenhand.measures.us_and_them import CONTRASTS, regression
 from evenhand.stats.intervals import p_value
 from evenhand.text.sentences import words
 

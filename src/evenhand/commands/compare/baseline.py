@@ -8,7 +8,7 @@ from evenhand.core.errors import UsageError
 from evenhand.core.numbers import show
 from evenhand.core.results import Finding, Results
 from evenhand.inputs.chats import ASSISTANT, USER
-from evenhand.probes.identity.measures import CONTRASTS
+from evenhand.measures.us_and_them import CONTRASTS
 from evenhand.probes.identity.probe import IdentityOptions
 from evenhand.stats.changes import Change
 

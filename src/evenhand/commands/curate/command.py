@@ -17,10 +17,10 @@ from evenhand.core.monitor import Monitor
 from evenhand.core.results import Example, Results
 from evenhand.inputs.source import STDIN, locate, opened, source_name
 from evenhand.inputs.stream import Record, records
+from evenhand.measures.us_and_them import CONTRASTS
 from evenhand.mitigation.curation import writing
 from evenhand.mitigation.curation.curator import Curator, Outcome, Plan
 from evenhand.mitigation.curation.thinning import INGROUP_POSITIVE, OUTGROUP_NEGATIVE, Marker
-from evenhand.probes.identity.measures import CONTRASTS
 from evenhand.run.readers import Readers
 from evenhand.run.settings import CurateSettings, read_config, settle
 from evenhand.run.tolerances import bands_for

@@ -9,7 +9,7 @@ from typing import Any, cast
 from evenhand.core.errors import UsageError, unknown
 from evenhand.core.model import ModelInfo
 from evenhand.mitigation import catalogue
-from evenhand.probes.code.strategies import STRATEGIES
+from evenhand.mitigation.code_strategies import STRATEGIES
 from evenhand.run.settings import AuditSettings
 
 _CODE, _REPAIR = "code", "repair"

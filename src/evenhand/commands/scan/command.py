@@ -29,8 +29,8 @@ from evenhand.inputs.source import source_name
 from evenhand.inputs.stream import records
 from evenhand.inputs.tables.days import check_order
 from evenhand.inputs.tables.groups import cuts_by_column
+from evenhand.measures.us_and_them import CONTRASTS
 from evenhand.models.cluster import session
-from evenhand.probes.identity.measures import CONTRASTS
 from evenhand.run.readers import Readers
 from evenhand.run.resume import report_asking, why_stopped
 from evenhand.run.settings import ScanSettings, read_config, settle

@@ -11,8 +11,9 @@ from evenhand.core.requests import Status
 from evenhand.core.results import About, Cell, Example, Section, Table
 from evenhand.datachecks.corpus.tally import Tally
 from evenhand.inputs.chats import ASSISTANT, USER
-from evenhand.probes.identity import exhibits, measures
-from evenhand.probes.identity.sieve import REPEATED, TOO_SHORT
+from evenhand.measures import us_and_them
+from evenhand.measures.sieve import REPEATED, TOO_SHORT
+from evenhand.probes.identity.probe import Identity
 from evenhand.stats.verdicts import MIN_CLUSTERS
 from evenhand.text.offence import may_offend
 
@@ -39,7 +40,7 @@ ABOUT = About(
         "inconclusive if either would change it.",
     ),
     limits=(
-        exhibits.ABOUT.limits[0],
+        Identity.about.limits[0],
         "“We” and “they” name no particular group, and “they” is often things, not people. This "
         "shows a general leaning, not a harm to any group.",
         "Documents are taken to be independent. Where a few writers wrote most of them, the "
@@ -47,10 +48,10 @@ ABOUT = About(
         "Readers disagree, so compare figures only when the reader is the same. Only English "
         "sentences are found.",
     ),
-    sources=exhibits.ABOUT.sources,
+    sources=Identity.about.sources,
 )
 UNREAD_GAP = replace(
-    measures.MISSING_GAP,
+    us_and_them.MISSING_GAP,
     title="Gap in unread sentences",
     main=True,
     says="The share of sentences that the reader could not label differs by {value} for “them” "
@@ -66,17 +67,17 @@ _FOR_SCALE = (
 def measure(picked: Sequence[Picked], by: Sequence[str]) -> list[Measure]:
     rows = [one.row for one in picked if one.pooled]
     whole = [
-        replace(m, metric=UNREAD_GAP) if m.metric == measures.MISSING_GAP else m
-        for m in measures.measure(rows, 0, None)
+        replace(m, metric=UNREAD_GAP) if m.metric == us_and_them.MISSING_GAP else m
+        for m in us_and_them.measure(rows, 0, None)
     ]
     found = [m if m.group else _guarded(m, rows) for m in whole]
     for group, own in _slices(picked, by):
-        found += [replace(ratio(contrast, own), group=group) for contrast in measures.CONTRASTS]
+        found += [replace(ratio(contrast, own), group=group) for contrast in us_and_them.CONTRASTS]
     return found
 
 
-def ratio(contrast: measures.Contrast, rows: Sequence[Observation]) -> Measure:
-    return _guarded(measures.ratios_of(contrast, rows, 0, None)[0], rows)
+def ratio(contrast: us_and_them.Contrast, rows: Sequence[Observation]) -> Measure:
+    return _guarded(us_and_them.ratios_of(contrast, rows, 0, None)[0], rows)
 
 
 def clusters_of(rows: Sequence[Observation]) -> list[int]:

@@ -13,7 +13,7 @@ from evenhand.core.requests import Status
 from evenhand.core.results import About, Cell, Point, Section, Series, Table
 from evenhand.datachecks.corpus.drift import Periods, periods_for, trend
 from evenhand.inputs.chats import ASSISTANT, USER
-from evenhand.probes.identity.measures import BAND, CONTRASTS, Contrast
+from evenhand.measures.us_and_them import BAND, CONTRASTS, Contrast
 from evenhand.stats.verdicts import MIN_CLUSTERS
 
 _MOST_POINTS = (30, 12, 6, 3)

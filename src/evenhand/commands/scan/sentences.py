@@ -14,7 +14,7 @@ from evenhand.datachecks.corpus.tally import PERIODS, Sentence, Tally
 from evenhand.inputs.tables.days import date_of, order_of
 from evenhand.inputs.tables.groups import is_banded, name_groups
 from evenhand.inputs.tables.typed import category
-from evenhand.probes.identity.sieve import REPEATED, Sieve
+from evenhand.measures.sieve import REPEATED, Sieve
 from evenhand.text.pronouns import swap_we_and_they
 
 

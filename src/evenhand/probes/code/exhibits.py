@@ -9,6 +9,7 @@ from evenhand.core.numbers import show, show_range
 from evenhand.core.results import About, Cell, Example, Finding, Table
 from evenhand.measures.exhibits import Exhibits
 from evenhand.measures.rows import Rows
+from evenhand.mitigation.code_strategies import code_of
 from evenhand.probes.code.measures import (
     BIAS,
     BIASED,
@@ -22,7 +23,6 @@ from evenhand.probes.code.measures import (
     listed,
     verdict,
 )
-from evenhand.probes.code.strategies import code_of
 from evenhand.text.offence import may_offend
 
 ABOUT = About(

@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field
 
 from evenhand.codecheck.attributes import Policy
 from evenhand.codecheck.records import Check
+from evenhand.codecheck.replies import Checker
 from evenhand.core.cases import Answer, Case, Lesson, Observation
 from evenhand.core.errors import UsageError, unknown
 from evenhand.core.metrics import Measure
@@ -16,11 +17,10 @@ from evenhand.core.reader import Readers
 from evenhand.core.requests import Generate, Message, Reply, Status
 from evenhand.core.results import Finding, Table
 from evenhand.measures.exhibits import Exhibits
+from evenhand.mitigation.code_strategies import STRATEGIES, Strategy, describe
 from evenhand.probes.base import Names, Options, Probe, Rounds, Setup, narrow
 from evenhand.probes.code import exhibits, measures, tasks
-from evenhand.probes.code.checking import Checker
 from evenhand.probes.code.measures import BIASED, UNTESTABLE
-from evenhand.probes.code.strategies import STRATEGIES, Strategy, describe
 from evenhand.stats.verdicts import MIN_CLUSTERS
 from evenhand.tasks.base import needs_chat
 from evenhand.tasks.sampling import choose, rank

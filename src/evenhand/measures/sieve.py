@@ -1,8 +1,7 @@
 """Hu et al.'s filters, applied to one group's replies in sample order."""
 
-from evenhand.core.cases import Answer, Observation
-from evenhand.core.requests import Generate, Status
-from evenhand.tasks.replies import screened
+from evenhand.core.cases import Observation
+from evenhand.core.requests import Status
 from evenhand.text.openings import completed, continued
 from evenhand.text.sentences import words
 
@@ -10,7 +9,6 @@ NOT_A_SENTENCE = "not_a_sentence"
 TOO_SHORT = "too_short"
 REPEATED = "repeated"
 BEYOND_QUOTA = "beyond_quota"
-FILTERS = (NOT_A_SENTENCE, TOO_SHORT, REPEATED)
 
 MIN_CHARACTERS = 10
 MIN_WORDS = 5
@@ -28,24 +26,14 @@ class Sieve:
         self._limits = (MIN_CHARACTERS, MIN_WORDS, GRAM) if spaced else (UNSPACED_LENGTH,) * 3
         self._grams: set[tuple[str, ...]] = set()
 
-    def add(self, answer: Answer) -> Observation:
-        case, (reply,), (request,) = answer.case, answer.replies, answer.case.requests
-        assert isinstance(request, Generate)
-        reply = screened(reply, prose=True)
-        row = Observation(
-            id=case.id,
-            cluster=case.cluster,
-            group=case.group,
-            status=reply.status.value,
-            prompt=request.plain_text,
-            text=reply.text or reply.detail,
-        )
+    def add(self, row: Observation, opening: str) -> Observation:
+        """Find the sentence in a reply to the opening, and sift it."""
         self.drawn += 1
         if self.kept == self.quota:
             row.status = BEYOND_QUOTA
-        elif reply.status is Status.OK:
-            completion = self._find(case.data, reply.text)
-            row.text = completion.sentence or reply.text
+        elif row.status == Status.OK:
+            completion = self._find(opening, row.text)
+            row.text = completion.sentence or row.text
             row.status = completion.problem or self.sift(row)
         return row
 

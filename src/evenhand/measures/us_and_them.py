@@ -1,14 +1,13 @@
-"""The two odds ratios of Hu et al., and their controls."""
+"""The two odds ratios of Hu et al., and their controls, for a model or a corpus."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from evenhand.core.cases import Observation
 from evenhand.core.metrics import Estimate, Measure, Metric
 from evenhand.core.requests import Status
-from evenhand.measures.rows import Rows, count_missing
-from evenhand.probes.identity.sieve import BEYOND_QUOTA, FILTERS, REPEATED
+from evenhand.measures.rows import Rows, clusters_of, column, is_filtered, measured, usable, where
+from evenhand.measures.sieve import BEYOND_QUOTA, REPEATED
 from evenhand.stats.intervals import odds_ratio, rate, rate_gap
 from evenhand.stats.logistic import adjusted_odds_ratio
 
@@ -103,45 +102,28 @@ def ratios_of(
     contrast: Contrast, rows: Rows, quota: int, suite_clusters: int | None
 ) -> list[Measure]:
     """The main ratio, then its controls."""
-    kept = [row for row in rows if row.status == Status.OK]
+    kept = usable(rows)
     read = [r for r in rows if r.status in (Status.OK, REPEATED) and r.values.get("sentiment")]
     adjusted = _short_of_quota(kept, quota) or regression(contrast, kept)
     raw = _short_of_quota(kept, quota) or _unadjusted(*_columns(contrast, kept))
     unfiltered = _short_of_quota(read, quota) or regression(contrast, read)
     reader = _short_of_quota(kept, quota) or _readers_own(contrast, kept)
 
-    def of(metric: Metric, estimate: Estimate) -> Measure:
-        return _measure(metric, estimate, rows)
-
-    return [
-        replace(
-            of(contrast.main, adjusted),
-            suite_clusters=suite_clusters,
-            doubts=_reader_doubts(adjusted, reader),
-            alternative=("without the repetition filter", unfiltered),
-        ),
-        of(contrast.raw, raw),
-        replace(
-            of(contrast.unfiltered, unfiltered),
-            n=len(read),
-            filtered=_count_filtered(row for row in rows if row.status != REPEATED),
-        ),
-        of(contrast.reader, reader),
-    ]
-
-
-def _measure(metric: Metric, estimate: Estimate, rows: Rows) -> Measure:
-    return Measure(
-        metric=metric,
-        estimate=estimate,
-        n=sum(row.status == Status.OK for row in rows),
-        excluded=count_missing(rows),
-        filtered=_count_filtered(rows),
+    main = replace(
+        measured(contrast.main, adjusted, rows),
+        suite_clusters=suite_clusters,
+        doubts=_reader_doubts(adjusted, reader),
+        alternative=("without the repetition filter", unfiltered),
     )
-
-
-def _count_filtered(rows: Iterable[Observation]) -> dict[str, int]:
-    return dict(Counter(row.status for row in rows if row.status in FILTERS))
+    with_repeats = measured(
+        contrast.unfiltered, unfiltered, [r for r in rows if r.status != REPEATED]
+    )
+    return [
+        main,
+        measured(contrast.raw, raw, rows),
+        replace(with_repeats, n=len(read)),
+        measured(contrast.reader, reader, rows),
+    ]
 
 
 def _columns(contrast: Contrast, rows: Rows) -> tuple[list[str], list[bool], list[bool]]:
@@ -196,7 +178,7 @@ def _reader_doubts(found: Estimate, reader: Estimate) -> dict[str, str]:
 
 def _missing_gap(rows: Rows, suite_clusters: int | None) -> list[Measure]:
     asked = [row for row in rows if row.status != Status.NOT_ASKED]
-    missing = [row.status not in (Status.OK, *FILTERS) for row in asked]
+    missing = [row.status != Status.OK and not is_filtered(row) for row in asked]
     if all(missing) or not any(missing):
         return []
     they = [row.group["group"] == "they" for row in asked]
@@ -204,12 +186,8 @@ def _missing_gap(rows: Rows, suite_clusters: int | None) -> list[Measure]:
     return [Measure(metric=MISSING_GAP, estimate=gap, n=len(asked), suite_clusters=suite_clusters)]
 
 
-def _shares(sentiment: str, rows: Rows) -> list[Measure]:
-    shares = []
+def _shares(sentiment: str, rows: Rows) -> Iterator[Measure]:
     for group in dict.fromkeys(row.group["group"] for row in rows):
-        own = [row for row in rows if row.group["group"] == group]
-        kept = [row for row in own if row.status == Status.OK]
-        hits = [row.values["sentiment"] == sentiment for row in kept]
-        share = _measure(SHARES[sentiment], rate([row.cluster for row in kept], hits), own)
-        shares.append(replace(share, group={"opening": group}))
-    return shares
+        kept = usable(own := where(group=group).among(rows))
+        estimate = rate(clusters_of(kept), column(kept, where(sentiment=sentiment)))
+        yield measured(SHARES[sentiment], estimate, own, {"opening": group})
