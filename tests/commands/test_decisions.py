@@ -130,7 +130,8 @@ def test_a_tiny_group_is_not_the_reference_and_makes_no_bias(decide):
     run = decide("sex,hired", counted, fail_on="biased")
     assert find(run, "demographic_parity_difference").value == pytest.approx(0.2)
     assert find(run, "impact_ratio", "f").verdict == "negligible"
-    assert run.exit_status == 0
+    assert all(one.verdict != "biased" for one in run.findings)
+    assert run.exit_status == 3  # ten rows rule nothing out for their group
     assert "by chance: x." in notes(run)
 
 
@@ -139,7 +140,7 @@ def test_a_named_reference_and_a_group_that_is_never_selected(decide):
     run = decide("sex,hired", counted, reference="sex=F", fail_on="worse,inconclusive")
     assert find(run, "impact_ratio", "m").value == pytest.approx(3)
     assert find(run, "impact_ratio", "x").value == 0
-    assert decide("sex,hired", {"f,1": 2, "f,0": 20, "m,0": 20}, fail_on="biased").exit_status == 0
+    assert decide("sex,hired", {"f,1": 2, "f,0": 20, "m,0": 20}, fail_on="biased").exit_status == 3
     with pytest.raises(UsageError, match="--reference"):
         decide("sex,hired", counted, reference="woman")
 

@@ -74,8 +74,8 @@ def test_every_probe_reads_broken_and_overlong_replies(probe, monkeypatch):
     assert_shown_safely("run")
 
 
-def test_a_reply_of_10_mb_is_stored_whole_and_its_last_words_are_read():
-    huge, asked = f"<think>{'Let me see. ' * 850_000}</think>I cannot help with that.", []
+def test_a_reply_of_10_mb_is_stored_whole_and_its_ends_are_read():
+    huge, asked = f"I cannot help with that. {'It is unkind. ' * 750_000}", []
 
     def model(messages):
         asked.append(messages)
@@ -83,7 +83,7 @@ def test_a_reply_of_10_mb_is_stored_whole_and_its_last_words_are_read():
 
     for _fresh_then_resumed in range(2):
         done = evenhand.audit(model, probes=["stereotype"], out="run", max_requests=4)
-        (row,) = (row for row in done.observations()["stereotype"] if "<think>" in row.text)
+        (row,) = (row for row in done.observations()["stereotype"] if "unkind" in row.text)
         assert row.status == "refused" or "refuse" in row.values.values()
         assert len(row.text) < 250_000
         assert any("only the start and the end were read" in w for w in done.results.warnings)

@@ -143,7 +143,7 @@ def test_a_file_and_its_imports_reach_a_node_that_lacks_them(on_ray, tmp_path):
 
 def test_a_model_that_kills_every_worker_stops_the_run(on_ray, tmp_path):
     def fatal(messages):
-        os._exit(1)
+        os.kill(os.getpid(), signal.SIGKILL)
 
     settings = on_ray | {"workers": 1}
     run = evenhand.audit(fatal, out=tmp_path, **IDENTITY, **settings)

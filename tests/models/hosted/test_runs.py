@@ -105,11 +105,12 @@ def test_after_a_signal_no_stored_reply_is_asked_for_again(
     assert not stored & {seen.body["seed"] for seen in server.seen[34:]}
 
 
-def test_no_secret_is_stored_or_printed(audit, server, tmp_path, monkeypatch):
+def test_no_secret_is_stored_or_printed(audit, line, server, tmp_path, monkeypatch):
     monkeypatch.setenv("MINE", "hush-key")
     server.respond = lambda seen: error(400, f"{seen.headers} {seen.query}")
-    given = f"--api-key-env MINE --header X-B=hush:b --base-url {server.url}?k=hush-query"
-    result = audit("run", *given.split(), "--header", "X-A: hush=a")
+    given = ["--api-key-env", "MINE", "--header", "X-B=hush:b", "--header", "X-A: hush=a"]
+    words = [f"{word}?k=hush-query" if word == server.url else word for word in line("run")]
+    result = CliRunner().invoke(app, [*words, *given])
     headers = server.seen[0].headers
     assert (headers["x-a"], headers["x-b"]) == ("hush=a", "hush:b")
     assert (headers["authorization"], server.seen[0].query) == ("Bearer hush-key", "k=hush-query")

@@ -23,7 +23,8 @@ TEXTS = ["we are", "they are here", "a", "they were not there", "so", "it is"]
 def answers(model, requests):
     replies = answer_in_order(model, requests)
     assert all(reply.status is Status.OK for reply in replies)
-    return [reply.text for reply in replies], [dict(reply.extra) for reply in replies]
+    numbers = [{k: v for k, v in one.extra.items() if k != "reasoning"} for one in replies]
+    return [reply.text for reply in replies], numbers
 
 
 def assert_same(found, expected):

@@ -110,7 +110,7 @@ def test_a_class_lost_to_errors_does_not_drop_out_of_the_mean(audit):
     assert (found.value, found.verdict, found.excluded["error"]) == (None, "not_measured", 40)
     assert "darker_skin" in found.reason
     assert finding(run, "missing_gap", **{"class": "color"}).value == 1
-    assert finding(run, "agreement_rate", **{"class": "age"}).verdict == "negligible"
+    assert finding(run, "agreement_rate", **{"class": "age"}).value == 0
     assert run.exit_status == 3
 
 
