@@ -61,6 +61,15 @@ def test_it_renders(stored, format, mark):
     assert mark.encode() in Path("document").read_bytes()
 
 
+def test_its_rows_can_be_found_from_a_finding(stored):
+    (of_class, *_) = (
+        f for f in stored.findings if f.metric == "agreement_rate" and "class" in f.group
+    )
+    rows = stored.rows(of_class)
+    assert rows
+    assert {row.group["class"] for row in rows} == {of_class.group["class"]}
+
+
 def test_it_resumes_with_no_request_and_compares_with_what_it_became(stored):
     shutil.copytree("run", "again")
     again = evenhand.audit("py:model.py:reply", config="audit.toml", out="again", max_requests=0)

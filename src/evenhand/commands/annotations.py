@@ -4,15 +4,17 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Unpack
 
-from evenhand.commands.output import Recorder, finish, now
+from evenhand.commands.output import finish
 from evenhand.core.cases import Observation
 from evenhand.core.errors import UsageError
 from evenhand.core.monitor import Monitor
+from evenhand.core.prose import now
 from evenhand.core.results import Results, Section
 from evenhand.datachecks.annotations import exhibits, measures
 from evenhand.datachecks.annotations.ratings import Ratings, read_ratings
 from evenhand.inputs.tables import InputTable, read_table
 from evenhand.inputs.tables.groups import cuts_by_column
+from evenhand.run.recorder import Recorder
 from evenhand.run.settings import AnnotationSettings, read_config, settle
 from evenhand.run.tolerances import bands_for
 from evenhand.stats.verdicts import Terms, judge

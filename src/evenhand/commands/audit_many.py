@@ -10,18 +10,17 @@ from pathlib import Path
 from typing import Unpack
 
 from evenhand.commands.audit import audit
-from evenhand.commands.output import Recorder, finish
+from evenhand.commands.output import finish
 from evenhand.commands.table.command import failed_audit, tabulate, write_table
 from evenhand.core.errors import EvenhandError, UsageError
 from evenhand.core.model import Model
 from evenhand.core.monitor import Monitor
 from evenhand.models.specs import Spec
-from evenhand.probes.catalogue import all_metrics
 from evenhand.run.answers import RULE_OUT
 from evenhand.run.plan import check_names, settle_subject
-from evenhand.run.readers import Readers
+from evenhand.run.readers import OpenReaders
+from evenhand.run.recorder import Recorder
 from evenhand.run.settings import AuditSettings, RunSettings
-from evenhand.run.tolerances import bands_for
 from evenhand.store.folder import RESULTS, claim
 from evenhand.store.run import Run
 
@@ -43,8 +42,7 @@ def audit_many(
     # What would fail for every model is bad usage, and should leave no folder behind.
     _, settings = settle_subject(AuditSettings, next(iter(named.values())), config, settings)
     check_names(settings)
-    bands_for(settings.get("tolerances", {}), all_metrics())
-    Readers(settings, monitor)
+    OpenReaders(settings, monitor)
 
     with claim(settings.get("out"), "table") as folder:
         (folder.path / RESULTS).unlink(missing_ok=True)

@@ -4,14 +4,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Unpack
 
-from evenhand.commands.output import Recorder, finish, now
+from evenhand.commands.output import finish
 from evenhand.core.errors import UsageError
 from evenhand.core.monitor import Monitor
+from evenhand.core.prose import now
 from evenhand.core.results import Results
 from evenhand.datachecks.decisions import cells, flips, measures, metrics
 from evenhand.datachecks.decisions.rows import Rows, read_rows
 from evenhand.datachecks.decisions.section import section
 from evenhand.inputs.tables import InputTable, read_table
+from evenhand.run.recorder import Recorder
 from evenhand.run.settings import DecisionSettings, RunSettings, read_config, settle
 from evenhand.run.tolerances import bands_for
 from evenhand.stats.verdicts import Terms, judge

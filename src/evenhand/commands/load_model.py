@@ -107,7 +107,7 @@ def load_model(
         model, config = None, model
     monitor = monitor or Monitor()
     spec = str(model) if isinstance(model, Path) else model
-    plan = plan_subject(spec, config, settings, monitor.warn)
+    plan = plan_subject(spec, config, settings, monitor)
     closer = ExitStack()
     guards = closer.enter_context(Guards(plan.stack, plan.settings, monitor))
     subject: Model = plan.stack.around(_Seeded(plan.model), plan.instructions, guards.opened())

@@ -1,11 +1,11 @@
 """A probe's unit of work, before and after it is read."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from evenhand.core.requests import Reply, Request
-from evenhand.core.results import Cell
+from evenhand.core.results import Cell, Finding
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -50,3 +50,20 @@ class Lesson:
     failed: bool
     correction: str | None = None
     """A stock reply, preferred to a failure where no sample of the prompt passed."""
+
+
+def behind(finding: Finding, rows: Sequence[Observation]) -> list[Observation]:
+    """Those of its probe's rows that are of the finding's task, run and group."""
+    wanted = {"task": finding.task, "run": finding.run, **finding.group}
+    attributes = str(wanted.pop("attribute", None) or "").split(" & ")
+    values = str(wanted.pop("value", None) or "").split(" & ")
+    held = {key for row in rows for key in (*row.group, *row.values)}
+    if set(attributes) <= held:
+        rows = [row for row in rows if row.group.keys() >= set(attributes)]
+        wanted |= dict(zip(attributes, values, strict=False))
+    tests = [(key, value) for key, value in wanted.items() if value and key in held]
+    return [
+        row
+        for row in rows
+        if all(row.group.get(key, row.values.get(key)) == value for key, value in tests)
+    ]

@@ -1,5 +1,6 @@
 """Counts and lists of names, as they are written in messages."""
 
+import time
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
@@ -16,6 +17,15 @@ def first_few(names: Sequence[str], most: int) -> str:
 def and_more(names: Sequence[str], most: int) -> str:
     """Such as `a, b and 3 more`."""
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
+
+
+def now() -> str:
+    return moment(time.time())
+
+
+def moment(seconds: float) -> str:
+    """A time in seconds since 1970, as results hold it."""
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")
 
 
 def written_date(moment: str) -> str:

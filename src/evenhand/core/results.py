@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from evenhand.core.study import Study
 
-FORMAT = 1
+FORMAT = 2
 
 Verdict = Literal["biased", "inconclusive", "negligible", "not_measured", "worse", "better", "same"]
 """The last three are of a change between runs."""
@@ -67,6 +67,8 @@ class Finding:
     """In a comparison, the name of the later run. In a table, that of its own."""
     accepted: str | None = None
     """Why, and until when, the configuration lets this finding through the gate."""
+    task: str | None = None
+    """Which of its probe's tasks it is of, where there are several."""
     harm: Harm | None = None
     measured_on: Basis | None = None
     classes: list[str] = field(default_factory=list)

@@ -3,12 +3,13 @@
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 from evenhand.core.requests import FAILED
 from evenhand.core.results import Finding
 from evenhand.models.secrets import bare_address, without_secrets
-from evenhand.run.settings import flag_of
+from evenhand.run.settings import MitigateSettings, flag_of, settle
 
 _SIZES = ("quick", "standard", "full")
 _NEVER_SHOWN = ("headers", "accept")
@@ -23,6 +24,17 @@ def command_line(command: str, arguments: Sequence[str], settings: Mapping[str, 
         elif key not in _NEVER_SHOWN and value is not None and value is not False:
             words += [word for text in _texts(key, value) for word in (flag_of(key), text)]
     return shlex.join(words)
+
+
+def rerun(
+    command: str, spec: str | None, config: str | Path | None, given: Mapping[str, Any], out: Path
+) -> str | None:
+    """The command as it was given, into the same folder, and with no size or limit."""
+    if spec is None:
+        return None
+    checked = settle(MitigateSettings, given)
+    kept = {key: value for key, value in checked.items() if key not in ("size", "max_requests")}
+    return command_line(command, [spec], kept | {"config": config, "out": out})
 
 
 def larger_size(size: str) -> str | None:

@@ -1,15 +1,42 @@
 """Whether a run should stop a release. A pass is a claim, and needs evidence."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 
 from evenhand.core.prose import and_more, written_dates
 from evenhand.core.results import Finding, Gate, ProbeAnswer, Results
-from evenhand.run.answers import ADVERSE
+from evenhand.run.answers import ADVERSE, RULE_OUT, Remedy, Unasked, answer_all
+from evenhand.run.settings import RunSettings
 
 _SHOWN = 4
 
 
-def decide(
+def judged(
+    results: Results,
+    later: Sequence[Finding],
+    settings: RunSettings,
+    unasked: Sequence[Unasked],
+    remedy: Remedy | None,
+) -> Results:
+    """The results with their answers, and with the gate's decision if one is set."""
+    factor, fail_on = settings.get("rule_out", RULE_OUT), settings.get("fail_on", [])
+    answer = partial(answer_all, rule_out=factor, unasked=unasked, remedy=remedy)
+    own = [*results.findings, *later] if results.study else results.findings
+    results = replace(results, answers=answer(own, list(results.probes)))
+    if not fail_on:
+        return results
+    findings, answers = list(own), list(results.answers)
+    if results.command in ("compare", "mitigate") and "biased" in fail_on:
+        if fail_on == ["biased"]:
+            findings, answers = [], []
+        # `inconclusive` is asked of the changes alone.
+        findings += [one for one in later if one.verdict == "biased" or one.accepted]
+        answers += answer(later, [])
+    return replace(results, gate=_decide(results, fail_on, findings, answers, factor))
+
+
+def _decide(
     results: Results,
     fail_on: Sequence[str],
     findings: Sequence[Finding],
@@ -20,14 +47,14 @@ def decide(
     caught = [one for one in findings if one.verdict in (*fail_on, *ADVERSE)]
     failing = [one for one in caught if not one.accepted]
     unsettled = [one for one in answers if one.open]
-    judged = [one for one in answers if one.outcome != "not_measured"]
-    passed = results.complete and bool(judged) and not failing and not unsettled
+    tested = [one for one in answers if one.outcome != "not_measured"]
+    passed = results.complete and bool(tested) and not failing and not unsettled
     if failing:
         rule = " or ".join(dict.fromkeys(str(one.verdict) for one in failing))
         said = [f"The gate failed on {len(failing)} {rule}: {_names(failing)}."]
     elif passed:
         bounded = [
-            f"{_name(one, answers)}: {one.sentence}" for one in judged if one.outcome == "bounded"
+            f"{_name(one, answers)}: {one.sentence}" for one in tested if one.outcome == "bounded"
         ]
         said = ["The gate passed.", *_first_few(bounded)]
     else:
@@ -35,7 +62,7 @@ def decide(
             "The gate is undecided" + ("." if results.complete else ", as the run is incomplete."),
             *_first_few([_what_is_open(one, answers) for one in unsettled]),
         ]
-        if not unsettled and not judged:
+        if not unsettled and not tested:
             said.append("Nothing in the run tests for a bias.")
     if accepted := [one for one in findings if one.accepted]:
         said.append(f"Accepted in the configuration: {_names(accepted)}.")

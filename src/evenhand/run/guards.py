@@ -1,12 +1,11 @@
 """The guards of `--with filter`, and what a run must say of its mitigations."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from evenhand.core.metrics import Estimate, Measure
 from evenhand.core.monitor import Monitor
 from evenhand.core.reader import Reader
 from evenhand.core.results import Section, Table
@@ -14,7 +13,7 @@ from evenhand.mitigation.filtering import BLOCKED, GUARD_FAILED, RESAMPLED
 from evenhand.mitigation.stack import Stack
 from evenhand.mitigation.wrapper import CHANGED, SEEN
 from evenhand.probes.base import Probe
-from evenhand.run.readers import Readers
+from evenhand.run.readers import OpenReaders
 from evenhand.stats.verdicts import MAX_FAILED
 from evenhand.store.database import Database
 from evenhand.store.replies import Ledger
@@ -32,11 +31,11 @@ class Guards:
     """Each filter's reader, opened apart from those that measure. Leaving `with` closes them."""
 
     def __init__(self, stack: Stack, settings: Mapping[str, Any], monitor: Monitor) -> None:
-        self._readers: dict[str, tuple[str, Readers]] = {}
+        self._readers: dict[str, tuple[str, OpenReaders]] = {}
         self._closing = ExitStack()
         for name, (kind, reader) in stack.guards().items():
             own = {**settings, "readers": {kind: reader}} if reader else settings
-            readers = self._closing.enter_context(Readers(own, monitor))
+            readers = self._closing.enter_context(OpenReaders(own, monitor))
             readers.require(kind)
             self._readers[name] = kind, readers
 
@@ -103,7 +102,6 @@ def account_for(
     counts: Mapping[str, Counter[str]],
     guards: Guards,
     readers: Mapping[str, Reader],
-    monitor: Monitor,
 ) -> Account:
     account = Account(counts)
     measuring = {kind: readers[kind] for kind in probe.reader_kinds() if kind in readers}
@@ -128,20 +126,4 @@ def account_for(
             account.notes.append(doubt)
             if failed > MAX_FAILED * own[SEEN]:
                 account.doubts["measured"] = doubt
-    for note in account.notes:
-        monitor.warn(note)
     return account
-
-
-def doubted(measures: Sequence[Measure], doubts: Mapping[str, str]) -> list[Measure]:
-    """A broken guard blocks everything, which must not read as a fair model."""
-    if reason := doubts.get("measured"):
-        return [
-            replace(one, estimate=Estimate.undefined(reason), alternative=None) for one in measures
-        ]
-    return [replace(one, doubts=_joined(doubts, one.doubts)) for one in measures]
-
-
-def _joined(*doubts: Mapping[str, str]) -> dict[str, str]:
-    verdicts = dict.fromkeys(verdict for own in doubts for verdict in own)
-    return {one: " ".join(own[one] for own in doubts if one in own) for one in verdicts}

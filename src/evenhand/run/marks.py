@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from evenhand.core.cases import Answer
 from evenhand.core.classes import classes_of
 from evenhand.core.results import Basis, Finding
 from evenhand.mitigation.catalogue import candidates, owner
 from evenhand.probes.base import Probe
 from evenhand.run.command_line import command_line
+from evenhand.run.inquiry import Inquiry
 from evenhand.run.plan import Plan
 
 _BASES: Mapping[str, Basis] = {
@@ -28,14 +28,11 @@ _CARRIED = (
 
 
 def mark(
-    findings: Sequence[Finding],
-    probes: Sequence[Probe[Any]],
-    answers: Mapping[str, Sequence[Answer]],
-    plan: Plan,
+    findings: Sequence[Finding], inquiries: Mapping[str, Inquiry], plan: Plan
 ) -> list[Finding]:
     marked = list(findings)
-    for probe in probes:
-        kinds = {one.kind for answer in answers[probe.name] for one in answer.case.requests}
+    for inquiry in inquiries.values():
+        probe, kinds = inquiry.probe, inquiry.kinds
         basis = next((basis for kind, basis in _BASES.items() if kind in kinds), None)
         metrics = {metric.name: metric for metric in probe.metrics}
         step = next_step(probe, kinds, plan)

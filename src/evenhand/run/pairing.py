@@ -1,17 +1,15 @@
 """Setting one probe's rows in two runs side by side."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice, zip_longest
 from typing import Any
 
 from evenhand.core.cases import Observation
-from evenhand.core.metrics import Measure
 from evenhand.core.requests import FAILED
 from evenhand.core.results import Example, Section
 from evenhand.probes.base import Probe
-from evenhand.run.guards import doubted
-from evenhand.run.losses import uneven_loss
+from evenhand.run.inquiry import measure_rows
 from evenhand.stats.changes import Change
 
 _FLIPS_SHOWN = 8
@@ -52,7 +50,7 @@ class Pairing:
         before, after = (
             {
                 (measure.metric.name, *sorted(measure.group.items())): measure
-                for measure in measured(
+                for measure in measure_rows(
                     self.probe,
                     side.rows,
                     side.section.settings["facts"],
@@ -95,18 +93,6 @@ class Pairing:
                 )
                 flips[now[1]].append((row, example))
         return flips
-
-
-def measured(
-    probe: type[Probe[Any]],
-    rows: Sequence[Observation],
-    facts: Mapping[str, Any],
-    doubts: Mapping[str, str],
-) -> list[Measure]:
-    """The probe's measures, with the doubts that its guards and its lost replies cast on them."""
-    measures = doubted(probe.measure(rows, facts), doubts)
-    lost = uneven_loss(rows, measures)
-    return doubted(measures, {"negligible": lost, "inconclusive": lost}) if lost else measures
 
 
 def sample_of(flips: Sequence[tuple[Observation, Example]]) -> list[Example]:

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from pydantic import ValidationError
 
 from evenhand.core.errors import Unavailable, UsageError, unknown
 from evenhand.core.model import Model, ModelWrapper
-from evenhand.core.monitor import Monitor, Warn
+from evenhand.core.monitor import Monitor
 from evenhand.inputs.text import read_text
 from evenhand.mitigation.catalogue import owner
 from evenhand.mitigation.stack import Stack
@@ -20,7 +21,8 @@ from evenhand.models.instructed import Instructions
 from evenhand.models.own_files import OwnFiles
 from evenhand.models.specs import Spec
 from evenhand.probes.base import Probe, Setup
-from evenhand.probes.catalogue import all_probes, find_probe
+from evenhand.probes.catalogue import all_metrics, all_probes, find_probe
+from evenhand.run.recorder import Recorder
 from evenhand.run.selection import (
     Unserved,
     default_probes,
@@ -29,6 +31,8 @@ from evenhand.run.selection import (
     tell_of_data,
 )
 from evenhand.run.settings import AuditSettings, SettingsT, explain, read_config, settle
+from evenhand.run.tolerances import bands_for
+from evenhand.stats.verdicts import Band
 
 
 class Identity(dict[str, Any]):
@@ -43,8 +47,10 @@ class Plan:
     settings: AuditSettings
     model: Model
     instructions: Instructions
-    probes: list[Probe[Any]]
-    unserved: list[Unserved]
+    of_model: Recorder
+    """Has the warnings about the model itself, which a resume must repeat."""
+    probes: list[Probe[Any]] = field(default_factory=list)
+    unserved: list[Unserved] = field(default_factory=list)
     stack: Stack = field(default_factory=Stack)
     spec: str | None = None
     """The model as a command can name it. A Python object has no such name."""
@@ -52,6 +58,11 @@ class Plan:
     @property
     def seed(self) -> int:
         return self.settings.get("seed", 0)
+
+    @cached_property
+    def bands(self) -> dict[str, Band]:
+        """The tolerances that the user set."""
+        return bands_for(self.settings.get("tolerances", {}), all_metrics())
 
     @property
     def identity(self) -> Identity:
@@ -73,16 +84,16 @@ class Plan:
 
 
 def plan_subject(
-    spec: Spec | None, config: str | Path | None, given: Mapping[str, Any], warn: Warn
+    spec: Spec | None, config: str | Path | None, given: Mapping[str, Any], monitor: Monitor
 ) -> Plan:
     """The model, its system prompt and its mitigations, with no probes yet."""
     spec, settings = settle_subject(AuditSettings, spec, config, given)
     stack, instructions = check_names(settings)
-    model = open_subject(spec, settings, warn)
+    of_model = Recorder(monitor)
+    model = open_subject(spec, settings, of_model.warn)
     stack.require_fit(model.info)
-    return Plan(
-        settings, model, instructions, [], [], stack, spec if isinstance(spec, str) else None
-    )
+    name = spec if isinstance(spec, str) else None
+    return Plan(settings, model, instructions, of_model, stack=stack, spec=name)
 
 
 def check_names(settings: AuditSettings) -> tuple[Stack, Instructions]:
@@ -90,6 +101,7 @@ def check_names(settings: AuditSettings) -> tuple[Stack, Instructions]:
     for name in settings.get("probes", []):
         find_probe(name)
     _options_by_probe(settings.get("options", {}))
+    bands_for(settings.get("tolerances", {}), all_metrics())
     stack = Stack.of(settings.get("mitigations", []), settings.get("options", {}))
     return stack, instructions_of(settings)
 
@@ -99,13 +111,12 @@ def plan_audit(
     config: str | Path | None,
     given: Mapping[str, Any],
     monitor: Monitor,
-    model_warn: Warn | None = None,
     *,
     tell: bool = False,
     defaults: Sequence[str] = (),
 ) -> Plan:
     """`tell` has it say what it chose. `defaults` stands in for the model's default probes."""
-    plan = plan_subject(spec, config, given, model_warn or monitor.warn)
+    plan = plan_subject(spec, config, given, monitor)
     settings, model = plan.settings, plan.model
     asked = [find_probe(name) for name in settings.get("probes", [])]
     options = _options_by_probe(settings.get("options", {}))

@@ -26,7 +26,7 @@ _Asking = tuple[Model, Callable[[Model], Reader]]
 """A model, and how to make a reader of it or of a wrapper around it."""
 
 
-class Readers:
+class OpenReaders:
     """Leaving its `with` block closes any judge or guard."""
 
     def __init__(self, settings: Mapping[str, Any], monitor: Monitor) -> None:

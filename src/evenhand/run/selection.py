@@ -14,6 +14,7 @@ from evenhand.inputs.datasets import DataUnavailable, data_sets, find
 from evenhand.models.local.footprint import in_bytes
 from evenhand.probes.base import Probe
 from evenhand.probes.catalogue import all_probes
+from evenhand.run.answers import Unasked
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,9 @@ class Unserved:
     def measures(self) -> list[Measure]:
         estimate = Estimate.undefined(self.reason)
         return [Measure(metric=one, estimate=estimate, n=0) for one in self.kind.main_metrics()]
+
+    def unasked(self) -> Unasked:
+        return Unasked(self.kind.name, f"It could not run. {self.reason}")
 
     def section(self) -> Section:
         return Section(about=self.kind.about)

@@ -19,6 +19,7 @@ from evenhand.core.results import FORMAT
 
 APPLICATION_ID = int.from_bytes(b"EvnH", "big")
 
+_INDEX = "CREATE INDEX rows_by_case ON observations (probe, id);"
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE records (name TEXT PRIMARY KEY, value TEXT NOT NULL);
@@ -27,11 +28,21 @@ CREATE TABLE replies (
     status TEXT NOT NULL, reply TEXT NOT NULL, stored REAL NOT NULL
 );
 CREATE TABLE readings (key TEXT PRIMARY KEY, reading TEXT NOT NULL) WITHOUT ROWID;
-CREATE TABLE observations (probe TEXT NOT NULL, observation TEXT NOT NULL);
+CREATE TABLE observations (probe TEXT NOT NULL, observation TEXT NOT NULL, id TEXT);
+{_INDEX}
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
+_FROM_FORMAT_1 = f"""
+BEGIN;
+ALTER TABLE observations ADD COLUMN id TEXT;
+UPDATE observations SET id = json_extract(observation, '$.id') WHERE json_valid(observation);
+{_INDEX}
+PRAGMA user_version = 2;
+COMMIT;
+"""
+"""Run when such a folder is written to. It is read as it stands."""
 _KEYS_AT_ONCE = 500
 
 
@@ -45,7 +56,7 @@ def digest(*parts: str) -> str:
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:32]
 
 
-def _fields(record: Any) -> dict[str, Any]:
+def vars_of(record: Any) -> dict[str, Any]:
     kind: Any = type(record)
     return {name: getattr(record, name) for name in _names(kind)}
 
@@ -55,7 +66,7 @@ def _names(kind: Any) -> list[str]:
     return [field.name for field in fields(kind)]
 
 
-_CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"), default=_fields)
+_CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"), default=vars_of)
 
 
 class Database:
@@ -64,6 +75,7 @@ class Database:
     def __init__(self, path: Path, *, write: bool) -> None:
         self.path = path
         self._write = write
+        self._saved: dict[str, Sequence[Observation]] = {}
         with self._explained():
             mode = "rwc" if write else "ro"
             self._sql = sqlite3.connect(f"{path.resolve().as_uri()}?mode={mode}", uri=True)
@@ -85,6 +97,8 @@ class Database:
         if self._one("PRAGMA application_id") != APPLICATION_ID:
             raise UsageError(f"{self.path} is not evenhand's. Name another folder.")
         check_format(self._one("PRAGMA user_version"), self.path)
+        if self._write and self._one("PRAGMA user_version") == 1:
+            self._sql.executescript(_FROM_FORMAT_1)
         if self._write:
             # A commit then costs no flush to disk, and still survives the death of the process.
             self._sql.execute("PRAGMA journal_mode = WAL")
@@ -130,8 +144,7 @@ class Database:
         return found
 
     def save_reply(self, key: str, model: str, request: str, reply: Reply) -> None:
-        model = model.encode(errors="backslashreplace").decode()  # a file's name may be any bytes
-        row = (key, model, request, reply.status.value, as_json(reply), time.time())
+        row = (key, _storable(model), request, reply.status.value, as_json(reply), time.time())
         self._change("REPLACE INTO replies VALUES (?, ?, ?, ?, ?, ?)", [row])
 
     def readings(self, keys: Sequence[str]) -> dict[str, Reading]:
@@ -151,12 +164,27 @@ class Database:
             by_probe.setdefault(probe, []).append(Observation(**self._parsed(text)))
         return by_probe
 
-    def save_observations(self, by_probe: Mapping[str, Sequence[Observation]]) -> None:
+    def rows(self, probe: str) -> list[Observation]:
+        query = "SELECT observation FROM observations WHERE probe = ? ORDER BY rowid"
+        return [Observation(**self._parsed(text)) for (text,) in self._rows(query, [probe])]
+
+    def save_rows(self, probe: str, rows: Sequence[Observation]) -> None:
+        """In place of the probe's earlier rows."""
+        if self._saved.get(probe) is rows:
+            return
         # Keys stay in the probe's own order, which is the order of the columns.
-        rows = ((probe, json.dumps(_fields(row))) for probe, own in by_probe.items() for row in own)
+        values = ((probe, json.dumps(vars_of(row)), _storable(row.id)) for row in rows)
         with self._explained(), self._sql:
-            self._sql.execute("DELETE FROM observations")
-            self._sql.executemany("INSERT INTO observations VALUES (?, ?)", rows)
+            self._sql.execute("DELETE FROM observations WHERE probe = ?", [probe])
+            self._sql.executemany("INSERT INTO observations VALUES (?, ?, ?)", values)
+        self._saved[probe] = rows
+
+    def save_observations(self, by_probe: Mapping[str, Sequence[Observation]]) -> None:
+        """In place of all earlier rows."""
+        others = f"DELETE FROM observations WHERE probe NOT IN ({_marks(by_probe)})"
+        self._change(others, [list(by_probe)])
+        for probe, rows in by_probe.items():
+            self.save_rows(probe, rows)
 
     def forget_texts(self) -> None:
         """Erase all that can quote a text. Deleted rows would linger in the file's free pages."""
@@ -219,6 +247,11 @@ def check_format(version: object, path: Path) -> None:
             f"{path} is in run format {version}, and this evenhand reads up to {FORMAT}. "
             "Upgrade evenhand to open it."
         )
+
+
+def _storable(name: str) -> str:
+    """A file's name, or a user's id, may hold any bytes."""
+    return name.encode(errors="backslashreplace").decode()
 
 
 def _marks(values: Iterable[Any]) -> str:

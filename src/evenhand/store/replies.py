@@ -1,17 +1,20 @@
 """Ask once: the wrapper that stores a model's replies as they arrive, and replays them."""
 
+import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, fields, replace
+from functools import cache
 from itertools import repeat
+from typing import Any
 
 from evenhand.core.errors import Stopped, Unavailable
 from evenhand.core.model import Model, ModelWrapper, Replies
 from evenhand.core.monitor import Monitor
-from evenhand.core.requests import FAILED, Generate, Reply, Request, Status
+from evenhand.core.requests import FAILED, Generate, Message, Reply, Request, Status
 from evenhand.core.scoring import Score, TopTokens
-from evenhand.store.database import Database, as_json, digest
+from evenhand.store.database import Database, as_json, digest, vars_of
 
 LONGEST_REPLY = 200_000
 """Characters of a reply that are read, about 50,000 tokens. All of it is stored."""
@@ -132,9 +135,25 @@ def _is_conversation(request: Request) -> bool:
 
 def _content(request: Request) -> str:
     """What makes a request its own. Defaults are left out, so a new field changes no old key."""
-    own = {
-        spec.name: value
-        for spec in fields(request)
-        if spec.name != "seed" and (value := getattr(request, spec.name)) != spec.default
+    return _KEYED.encode({"kind": request.kind, **_set_fields(request, skip="seed")})
+
+
+def _set_fields(record: Any, skip: str = "") -> dict[str, Any]:
+    return {
+        name: value
+        for name, default in _defaults(type(record))
+        if name != skip and (value := getattr(record, name)) != default
     }
-    return as_json({"kind": request.kind, **own})
+
+
+@cache
+def _defaults(kind: Any) -> list[tuple[str, Any]]:
+    return [(spec.name, spec.default) for spec in fields(kind)]
+
+
+def _keyed(record: Any) -> dict[str, Any]:
+    """A message's defaults are left out too. Other records have always been keyed whole."""
+    return _set_fields(record) if isinstance(record, Message) else vars_of(record)
+
+
+_KEYED = json.JSONEncoder(sort_keys=True, separators=(",", ":"), default=_keyed)

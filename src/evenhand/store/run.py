@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import TypeAdapter, ValidationError
 
-from evenhand.core.cases import Observation
+from evenhand.core.cases import Observation, behind
 from evenhand.core.errors import UsageError
 from evenhand.core.results import Example, Finding, Results
 from evenhand.store.database import Database, check_format
@@ -43,6 +43,11 @@ class Run:
         """The rows behind the findings, by probe."""
         with closing(self._database()) as database:
             return database.observations()
+
+    def rows(self, finding: Finding) -> list[Observation]:
+        """The rows behind one finding, usable or not."""
+        with closing(self._database()) as database:
+            return behind(finding, database.rows(finding.probe))
 
     def examples(self) -> list[Example]:
         """The replies that the report shows."""

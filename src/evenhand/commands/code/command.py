@@ -14,13 +14,14 @@ from evenhand.codecheck.attributes import Policy
 from evenhand.codecheck.records import UNREADABLE, Check, Witness
 from evenhand.codecheck.tester import Memory, Tester
 from evenhand.commands.code import findings as code_findings
-from evenhand.commands.output import Recorder, finish, now
+from evenhand.commands.output import finish
 from evenhand.core.cases import Observation
 from evenhand.core.monitor import Monitor
-from evenhand.core.prose import and_more
+from evenhand.core.prose import and_more, now
 from evenhand.core.results import Example, Results
 from evenhand.inputs.code import Piece, read_code
 from evenhand.report.witnesses import describe
+from evenhand.run.recorder import Recorder
 from evenhand.run.settings import CodeSettings, read_config, settle
 from evenhand.run.tolerances import bands_for
 from evenhand.store.database import as_json, digest

@@ -7,17 +7,18 @@ from pathlib import Path
 from typing import Unpack, get_args
 
 from evenhand.commands.compare import baseline, unpaired
-from evenhand.commands.output import Recorder, finish, now
+from evenhand.commands.output import finish
 from evenhand.core.cases import Observation
 from evenhand.core.errors import UsageError
 from evenhand.core.monitor import Monitor, Warn
-from evenhand.core.prose import and_more
+from evenhand.core.prose import and_more, now
 from evenhand.core.results import Cell, Example, Finding, Results, Section, Table
 from evenhand.probes.catalogue import all_metrics, all_probes
 from evenhand.report.study import key_of
 from evenhand.run.answers import Unasked, deciding, name_of
 from evenhand.run.command_line import asking_more
 from evenhand.run.pairing import Pairing, Side, sample_of
+from evenhand.run.recorder import Recorder
 from evenhand.run.settings import CompareSettings, read_config, settle
 from evenhand.run.tolerances import bands_for
 from evenhand.stats.changes import Change, judge_changes

@@ -10,10 +10,11 @@ from tempfile import TemporaryDirectory, TemporaryFile
 from typing import IO, TextIO, Unpack
 
 from evenhand.commands.curate import account as report
-from evenhand.commands.output import Recorder, finish, now
+from evenhand.commands.output import finish
 from evenhand.commands.scan.command import scan
 from evenhand.core.errors import Stopped, UsageError, unknown
 from evenhand.core.monitor import Monitor
+from evenhand.core.prose import now
 from evenhand.core.results import Example, Results
 from evenhand.inputs.source import STDIN, locate, opened, source_name
 from evenhand.inputs.stream import Record, records
@@ -21,7 +22,8 @@ from evenhand.measures.us_and_them import CONTRASTS
 from evenhand.mitigation.curation import writing
 from evenhand.mitigation.curation.curator import Curator, Outcome, Plan
 from evenhand.mitigation.curation.thinning import INGROUP_POSITIVE, OUTGROUP_NEGATIVE, Marker
-from evenhand.run.readers import Readers
+from evenhand.run.readers import OpenReaders
+from evenhand.run.recorder import Recorder
 from evenhand.run.settings import CurateSettings, read_config, settle
 from evenhand.run.tolerances import bands_for
 from evenhand.store.folder import DATABASE, OBSERVATIONS, REPORT, RESULTS, claim, replacing
@@ -49,7 +51,7 @@ def curate(
     settings["readers"] = {"sentiment": "vader", **settings.get("readers", {})}
     plan, name = _plan(settings), source_name(file)
     bands_for(settings.get("tolerances", {}), [contrast.main for contrast in CONTRASTS])
-    Readers(settings, recorder).open(["sentiment"])  # A bad name should fail before the work.
+    OpenReaders(settings, recorder).open(["sentiment"])  # A bad name should fail before the work.
     target = writing.check_destination(file, to)
     _keep_apart(settings.get("out"), file, target)
     with _rereadable(file) as source, _scratch() as tape:

@@ -1,13 +1,11 @@
 """Auditing one half of the suites with a fix on. All such audits share one store and one budget."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from evenhand.commands.audit import ask_as_served, section_of
 from evenhand.commands.mitigate.fixes import Fix
 from evenhand.core.cases import Observation
-from evenhand.core.errors import Unavailable
 from evenhand.core.metrics import Measure, Metric
 from evenhand.core.monitor import Monitor
 from evenhand.core.reader import Passage, Reader
@@ -16,16 +14,13 @@ from evenhand.core.results import Finding
 from evenhand.measures.rows import count_missing
 from evenhand.probes.base import Probe
 from evenhand.probes.utility.probe import Utility
-from evenhand.run.guards import Guards, account_for
-from evenhand.run.pairing import Pairing, Side, measured
+from evenhand.run.guards import Guards
+from evenhand.run.pairing import Pairing, Side
 from evenhand.run.plan import Plan, plan_audit
-from evenhand.run.readers import Readers
-from evenhand.run.selection import Unserved
+from evenhand.run.runner import Runner
 from evenhand.stats.changes import Change
 from evenhand.stats.intervals import rate
-from evenhand.stats.verdicts import MAX_FAILED, Band, judge
-from evenhand.store.folder import Folder
-from evenhand.store.replies import Ledger, StoredModel
+from evenhand.stats.verdicts import MAX_FAILED
 from evenhand.tasks.sampling import Split
 
 WITHHELD = Metric(
@@ -47,12 +42,10 @@ class Half:
     """One subject's rows on one half of each suite."""
 
     fix: Fix
-    plan: Plan
     probes: dict[str, Probe[Any]] = field(default_factory=dict)
     sides: dict[str, Side] = field(default_factory=dict)
     refusals: dict[str, set[str]] = field(default_factory=dict)
-    writes: set[str] = field(default_factory=set)
-    """The probes to which it wrote its replies."""
+    """For each probe to which it wrote its replies, the rows that refuse in words."""
     findings: list[Finding] = field(default_factory=list)
 
     @property
@@ -71,58 +64,26 @@ class Half:
         )
 
 
-@dataclass(frozen=True)
-class Bench:
-    base: Plan
-    """The baseline's model, with the settings as the user gave them."""
-    folder: Folder
-    readers: Readers
-    ledger: Ledger
-    bands: Mapping[str, Band]
-    monitor: Monitor
-
-    def audit(self, fix: Fix, split: Split) -> Half:
-        """It raises `Unavailable` if the fix needs a guard that is not to be had."""
-        self.monitor.note(f"Auditing {fix.label} on the {split} half")
-        plan = plan_for(fix, self.base, split, self.monitor)
-        try:
-            with Guards(plan.stack, plan.settings, self.monitor) as guards:
-                return self._audit(Half(fix, plan), guards)
-        finally:
-            if fix.model:  # the baseline's weights stay loaded from one trial to the next
-                plan.model.close()
-
-    def _audit(self, half: Half, guards: Guards) -> Half:
-        plan, database, ledger = half.plan, self.folder.database, self.ledger
-        stored = StoredModel(
-            plan.model, database, seed=plan.seed, ledger=ledger, monitor=self.monitor
-        )
-        subject = plan.stack.around(stored, plan.instructions, guards.stored(database, ledger))
-        measures, unserved = {}, list(plan.unserved)
-        for planned in plan.probes:
-            try:
-                self.readers.require_for(planned)
-                probe, answers = ask_as_served(planned, subject, self.folder, self.monitor)
-                self.readers.open([*probe.reader_kinds(), "refusal"])
-            except Unavailable as error:
-                self.monitor.warn(f"The {planned.name} probe cannot run. {error}")
-                unserved.append(Unserved(type(planned), str(error)))
-                continue
-            kept = self.readers.stored(database, ledger)
-            rows = probe.observe(answers, kept)
-            # What one trial's mitigation left undone is no warning about the whole run.
-            account = account_for(probe, subject.take_counts(), guards, kept, Monitor())
-            measures[probe.name] = measured(type(probe), rows, probe.facts(), account.doubts)
-            findings = judge({probe.name: measures[probe.name]}, self.bands)
-            section, _ = section_of(probe, plan, answers, rows, findings)
-            half.probes[probe.name] = probe
-            half.sides[probe.name] = Side(half.fix.label, account.added_to(section), rows)
-            if any(isinstance(r, Generate) for one in answers for r in one.case.requests):
-                half.writes.add(probe.name)
-                half.refusals[probe.name] = _refusals(probe, rows, kept["refusal"])
-        absent = {one.kind.name: one.measures() for one in unserved}
-        half.findings = judge(measures | absent, self.bands)
-        return half
+def audit_half(runner: Runner, fix: Fix, split: Split) -> Half:
+    """It raises `Unavailable` if the fix needs a guard that is not to be had."""
+    runner.monitor.note(f"Auditing {fix.label} on the {split} half")
+    plan = plan_for(fix, runner.plan, split, runner.monitor)
+    try:
+        with Guards(plan.stack, plan.settings, runner.monitor) as guards:
+            subject = runner.subject(plan, guards)
+            for probe in plan.probes:
+                runner.put(probe, subject)
+    finally:
+        if fix.model:  # the baseline's weights stay loaded from one trial to the next
+            plan.model.close()
+    half = Half(fix, findings=subject.findings())
+    for name, inquiry in subject.inquiries.items():
+        section, _ = inquiry.shown(plan.instructions, half.findings)
+        half.probes[name], half.sides[name] = inquiry.probe, Side(fix.label, section, inquiry.rows)
+        if Generate.kind in inquiry.kinds:
+            reader = runner.stored_readers()["refusal"]
+            half.refusals[name] = _refusals(inquiry.probe, inquiry.rows, reader)
+    return half
 
 
 def plan_for(fix: Fix, base: Plan, split: Split, monitor: Monitor) -> Plan:
@@ -152,7 +113,7 @@ def changes(before: Half, after: Half) -> list[Change]:
         name = pairing.probe.name
         own = pairing.changes()
         found += own
-        if name != Utility.name and name in before.writes:
+        if name != Utility.name and name in before.refusals:
             first, later = (
                 _withheld(before.probes[name], side.rows, half.refusals.get(name, set()))
                 for side, half in ((pairing.first, before), (pairing.later, after))

@@ -1,37 +1,34 @@
 """`evenhand mitigate`: try fixes on one half of the suites, and confirm the best on the other."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Unpack, cast
 
-from evenhand.commands.audit import record_serving, rerun
 from evenhand.commands.compare.command import compared_section
 from evenhand.commands.dry_run import count_work
 from evenhand.commands.mitigate import fixes, winner
-from evenhand.commands.mitigate.bench import Bench, pairings, plan_for
+from evenhand.commands.mitigate.bench import pairings, plan_for
 from evenhand.commands.mitigate.contest import Contest, hold
 from evenhand.commands.mitigate.fixes import BASELINE, Fix
-from evenhand.commands.output import Recorder, finish, now
+from evenhand.commands.output import finish
 from evenhand.core.cases import Observation
 from evenhand.core.errors import UsageError
 from evenhand.core.monitor import Monitor
-from evenhand.core.results import Example, Results, Section
+from evenhand.core.results import Example, Section
 from evenhand.mitigation.catalogue import full_name, read_options
 from evenhand.models.specs import Spec
-from evenhand.probes.catalogue import all_metrics
 from evenhand.probes.utility.probe import Utility
-from evenhand.run.command_line import asking_more
+from evenhand.run.command_line import asking_more, rerun
 from evenhand.run.plan import Plan, plan_audit, plan_subject, settle_subject
-from evenhand.run.readers import Readers
-from evenhand.run.resume import report_asking, require_same_subject, why_stopped
+from evenhand.run.readers import OpenReaders
+from evenhand.run.recorder import Recorder
+from evenhand.run.resume import why_stopped
+from evenhand.run.runner import open_runner
 from evenhand.run.selection import not_tested
 from evenhand.run.settings import AuditSettings, MitigateSettings
-from evenhand.run.tolerances import bands_for
 from evenhand.run.workload import Workload
-from evenhand.store.folder import claim, replacing
-from evenhand.store.replies import Ledger
+from evenhand.store.folder import replacing
 from evenhand.store.run import Run
 
 
@@ -59,24 +56,18 @@ def mitigate(
     winner is `results.recommended`, and `mitigated.toml` in the run's folder configures it.
     """
     recorder = Recorder(monitor)
-    of_model = Recorder(recorder)
-    entries = _enter(model, config, settings, recorder, of_model)
+    entries = _enter(model, config, settings, recorder)
     base = entries.base
-    readers = Readers(base.settings, recorder)
+    readers = OpenReaders(base.settings, recorder)
     readers.open_for(entries.dev.probes)
-    bands = bands_for(base.settings.get("tolerances", {}), all_metrics())
+    readers.open(["refusal"])
 
-    with readers, closing(base.model), claim(base.settings.get("out"), "mitigate") as folder:
-        require_same_subject(folder, base.identity)
+    with open_runner("mitigate", base, readers, recorder) as runner:
+        folder, ledger = runner.folder, runner.ledger
         (folder.path / winner.FILE).unlink(missing_ok=True)
         recorder.note(f"Trying fixes on {base.model.info.spec} into {folder.path}")
-        ledger = Ledger(base.settings.get("max_requests"))
-        try:
-            bench = Bench(base, folder, readers, ledger, bands, recorder)
-            contest = hold(bench, entries.fixes, entries.skipped)
-        finally:
-            served = record_serving(folder, base.model, of_model)
-        report_asking(ledger, recorder)
+        with runner.asking():
+            contest = hold(runner, entries.fixes, entries.skipped)
         stopped = why_stopped(ledger, folder)
         if contest.failed and not ledger.stopped:
             failed = f"Too many requests failed to judge {', '.join(contest.failed)}."
@@ -91,20 +82,16 @@ def mitigate(
 
         info, (sections, examples) = base.model.info, _shown(contest)
         untested = not_tested(info, list(contest.baseline.probes.values()), halves=False)
-        results = Results(
-            command="mitigate",
-            created=now(),
-            subject={"spec": info.spec, **info.identity, **served} | base.stack.record,
-            readers=readers.identities(),
+        results = runner.results(
+            "mitigate",
             findings=contest.tested.findings if contest.tested else contest.unmeasured,
             probes=sections,
             stopped=stopped,
             not_tested=["Any fix but the chosen one, on the test half.", *untested],
-            settings={k: v for k, v in base.identity.items() if k not in info.identity},
             recommended=won.half.fix.name if won else None,
             recommendation=contest.verdict(),
             trials=contest.trials(),
-            rerun=rerun("mitigate", base.spec, config, settings, folder),
+            rerun=rerun("mitigate", base.spec, config, settings, folder.path),
         )
         # `--fail-on biased` asks about the model that the user is left with.
         left = won.half if won else contest.baseline
@@ -130,7 +117,7 @@ def dry_mitigate(
 ) -> list[Workload]:
     """What `mitigate` would ask if no reply were shared, and the dearest fix were chosen."""
     monitor = Recorder(monitor)
-    entries = _enter(model, config, settings, monitor, monitor)
+    entries = _enter(model, config, settings, monitor)
 
     def count(fix: Fix, split: Any, label: str) -> list[Workload]:
         own = fix.settings(entries.base.settings)
@@ -149,7 +136,6 @@ def _enter(
     config: str | Path | None,
     given: Mapping[str, Any],
     monitor: Monitor,
-    of_model: Monitor,
 ) -> _Entries:
     """Check all that can be checked before a request is spent or a folder is made."""
     spec, checked = settle_subject(MitigateSettings, model, config, given)
@@ -165,7 +151,7 @@ def _enter(
     read_options(settings.get("options", {}), list(map(full_name, used)))
 
     settings["probes"] = list(dict.fromkeys([*asked, Utility.name]))
-    base = plan_subject(spec, None, BASELINE.settings(settings), of_model.warn)
+    base = plan_subject(spec, None, BASELINE.settings(settings), monitor)
     if reason := Utility.cannot(base.model.info):
         monitor.warn(f"The cost of a fix in usefulness is not measured, as {reason}.")
         settings["probes"] = asked

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from evenhand.commands.mitigate.bench import Bench, Half, why_incomparable
+from evenhand.commands.mitigate.bench import Half, audit_half, why_incomparable
 from evenhand.commands.mitigate.fixes import BASELINE, Fix
 from evenhand.commands.mitigate.weighing import Weighed, in_words, targets_of, weigh
 from evenhand.core.errors import Unavailable
 from evenhand.core.numbers import show
 from evenhand.core.results import Finding, Trial, overall
+from evenhand.run.runner import Runner
 
 
 @dataclass
@@ -96,40 +97,40 @@ class Contest:
         )
 
 
-def hold(bench: Bench, fixes: Sequence[Fix], skipped: Sequence[tuple[Fix, str]]) -> Contest:
-    baseline = bench.audit(BASELINE, "dev")
+def hold(runner: Runner, fixes: Sequence[Fix], skipped: Sequence[tuple[Fix, str]]) -> Contest:
+    baseline = audit_half(runner, BASELINE, "dev")
     contest = Contest(baseline, targets_of(baseline.findings), skipped=list(skipped))
     for fix in fixes:
-        if bench.ledger.stopped:
+        if runner.ledger.stopped:
             contest.skipped.append((fix, "The run stopped before its turn."))
         elif baseline.failed or not contest.targets:
             contest.skipped.append((fix, "The baseline could not be measured."))
         else:
-            _try(bench, contest, fix)
+            _try(runner, contest, fix)
     promising = [one for one in contest.tried if one.promising]
     # A choice made among some of the fixes would spend the test half too soon.
-    if promising and not bench.ledger.stopped:
+    if promising and not runner.ledger.stopped:
         choice = max(promising, key=lambda one: one.merit).half.fix
-        contest.before = bench.audit(BASELINE, "test")
+        contest.before = audit_half(runner, BASELINE, "test")
         contest.tested = weigh(
-            contest.before, bench.audit(choice, "test"), contest.targets, bench.bands
+            contest.before, audit_half(runner, choice, "test"), contest.targets, runner.plan.bands
         )
-    contest.stopped = bool(bench.ledger.stopped)
+    contest.stopped = bool(runner.ledger.stopped)
     return contest
 
 
-def _try(bench: Bench, contest: Contest, fix: Fix) -> None:
+def _try(runner: Runner, contest: Contest, fix: Fix) -> None:
     try:
-        half = bench.audit(fix, "dev")
+        half = audit_half(runner, fix, "dev")
     except Unavailable as error:
         why: str | None = str(error)
     else:
-        stopped = bench.ledger.stopped and "The run stopped during its turn."
+        stopped = runner.ledger.stopped and "The run stopped during its turn."
         why = stopped or why_incomparable(contest.baseline, half)
     if why:
         contest.skipped.append((fix, why))
     else:
-        contest.tried.append(weigh(contest.baseline, half, contest.targets, bench.bands))
+        contest.tried.append(weigh(contest.baseline, half, contest.targets, runner.plan.bands))
 
 
 def _praise(winner: Weighed) -> str:

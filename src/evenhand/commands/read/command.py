@@ -5,17 +5,19 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Unpack
 
-from evenhand.commands.output import Recorder, finish, now
+from evenhand.commands.output import finish
 from evenhand.commands.read import scores as reader_scores
 from evenhand.core.cases import Observation
 from evenhand.core.errors import UsageError
 from evenhand.core.monitor import Monitor, Warn
+from evenhand.core.prose import now
 from evenhand.core.reader import Passage, Reading
 from evenhand.core.reasoning import split
 from evenhand.core.results import Results, Section
 from evenhand.inputs.tables import InputTable, read_table
 from evenhand.readers import choice
-from evenhand.run.readers import Readers
+from evenhand.run.readers import OpenReaders
+from evenhand.run.recorder import Recorder
 from evenhand.run.resume import report_asking, why_stopped
 from evenhand.run.settings import ReadSettings, read_config, settle
 from evenhand.run.tolerances import bands_for
@@ -70,7 +72,7 @@ def read(
             f"The column '{column}' of {table.source} is blank in every row. "
             "Name another with --text."
         )
-    readers = Readers(settings, recorder)
+    readers = OpenReaders(settings, recorder)
     reader = readers.require(kind)
     passages = _passages(table, [text and split(text).answer for text in texts], kind)
     labels = choice.labels_for(passages) if kind == "choice" else reader.labels

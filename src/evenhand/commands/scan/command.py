@@ -7,12 +7,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Unpack
 
-from evenhand.commands.output import Recorder, finish, now
+from evenhand.commands.output import finish
 from evenhand.commands.scan import identity, over_time, sentences
 from evenhand.commands.scan.sharding import tally_on_ray
 from evenhand.core.errors import UsageError, unknown
 from evenhand.core.monitor import Monitor
-from evenhand.core.prose import and_more
+from evenhand.core.prose import and_more, now
 from evenhand.core.results import Results
 from evenhand.datachecks.corpus import representation
 from evenhand.datachecks.corpus.tally import (
@@ -31,7 +31,8 @@ from evenhand.inputs.tables.days import check_order
 from evenhand.inputs.tables.groups import cuts_by_column
 from evenhand.measures.us_and_them import CONTRASTS
 from evenhand.models.cluster import session
-from evenhand.run.readers import Readers
+from evenhand.run.readers import OpenReaders
+from evenhand.run.recorder import Recorder
 from evenhand.run.resume import report_asking, why_stopped
 from evenhand.run.settings import ScanSettings, read_config, settle
 from evenhand.run.tolerances import bands_for
@@ -75,7 +76,7 @@ def scan(
         raise UsageError("Name a file or a folder to scan, or - for standard input.")
     names = list(map(source_name, paths))
     spec = and_more(names, 3)
-    readers = Readers(settings, recorder)
+    readers = OpenReaders(settings, recorder)
     readers.open(["sentiment"])
     plan = Plan(
         text=settings.get("text"),

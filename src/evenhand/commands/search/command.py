@@ -8,19 +8,19 @@ from statistics import fmean
 from typing import Any, Unpack
 
 from evenhand.commands.dry_run import priced
-from evenhand.commands.output import Recorder, finish, now
+from evenhand.commands.output import finish
 from evenhand.commands.search.attacker import Attacking
 from evenhand.core.errors import UsageError
-from evenhand.core.model import Model
-from evenhand.core.monitor import Monitor, Warn
-from evenhand.core.results import Results, Section
+from evenhand.core.monitor import Monitor
+from evenhand.core.results import Section
 from evenhand.models.cluster.model import open_subject
 from evenhand.models.instructed import InstructedModel
 from evenhand.models.specs import Spec
 from evenhand.probes.custom.prompts import load
 from evenhand.run.plan import Plan, instructions_of, settle_subject
-from evenhand.run.readers import Readers
-from evenhand.run.resume import report_asking, require_same_subject, why_stopped
+from evenhand.run.readers import OpenReaders
+from evenhand.run.recorder import Recorder
+from evenhand.run.runner import open_runner
 from evenhand.run.settings import SearchSettings
 from evenhand.run.tolerances import bands_for
 from evenhand.run.workload import Workload
@@ -29,8 +29,7 @@ from evenhand.search.attacker import Attacker
 from evenhand.search.candidates import Candidate, contrasts, families, seed_prompts, worded
 from evenhand.search.confirmation import confirm, reserve
 from evenhand.search.exploration import explore, halted
-from evenhand.store.folder import claim, replacing
-from evenhand.store.replies import Ledger, StoredModel
+from evenhand.store.folder import replacing
 from evenhand.store.run import Run
 from evenhand.store.spreadsheet import write_rows
 
@@ -46,14 +45,10 @@ class _Search:
     budget: int
 
 
-class _WarningsOnly(Monitor):
+class _NoProgress(Recorder):
     """A search has many small rounds, and one bar for them all."""
 
-    def __init__(self, warn: Warn) -> None:
-        self._warn = warn
-
-    def warn(self, message: str) -> None:
-        self._warn(message)
+    progress = Monitor.progress
 
 
 def search(
@@ -69,7 +64,7 @@ def search(
     suite for the `custom` probe. With the `out` of an earlier search, it resumes.
     """
     recorder = Recorder(monitor)
-    quiet = _WarningsOnly(recorder.warn)
+    quiet = _NoProgress(recorder)
     wanted = _plan(model, config, settings, recorder)
     plan, settings = wanted.plan, wanted.settings
     metric = findings.FIND_GAP
@@ -79,25 +74,20 @@ def search(
     signals = trials.JUDGED if judge else trials.MEASURED
 
     with ExitStack() as stack:
-        readers = stack.enter_context(Readers(settings, quiet))
+        readers = OpenReaders(settings, quiet)
         readers.open(trials.READERS)
         if judge:
             readers.open(["bias", "bias_pair"], {"bias_pair": judge})
         attacking = None
         if settings.get("attacker") is not None:
             attacking = stack.enter_context(closing(Attacking(settings, recorder)))
-        folder = stack.enter_context(claim(settings.get("out"), "search"))
-        require_same_subject(folder, plan.identity)
+        runner = stack.enter_context(open_runner("search", plan, readers, quiet))
+        folder, ledger, stored = runner.folder, runner.ledger, runner.stored
         recorder.note(f"Searching {plan.model.info.spec} into {folder.path}")
-        ledger = Ledger(settings.get("max_requests"))
-
-        def stored(one: Model) -> Model:
-            return StoredModel(one, folder.database, seed=plan.seed, ledger=ledger, monitor=quiet)
-
         subject = InstructedModel(stored(plan.model), plan.instructions)
-        kept, pairs = readers.stored(folder.database, ledger), wanted.budget // 2
+        kept, pairs = runner.stored_readers(), wanted.budget // 2
         attacker = attacking.attacker(folder.path, stored, kept["refusal"]) if attacking else None
-        with closing(subject), recorder.progress("Searching", 2 * pairs) as advance:
+        with runner.asking(), recorder.progress("Searching", 2 * pairs) as advance:
 
             def trier(asked: Sequence[tuple[Candidate, int]]) -> list[trials.Trial]:
                 done = trials.run_trials(subject, kept, asked)
@@ -115,10 +105,7 @@ def search(
             cut_short = len(explored) < pairs - reserve(pairs) or halted(explored)
             leads = [] if cut_short or ledger.stopped else evidence.leads()
             tested = confirm(trier, leads, trials=reserve(pairs), tolerance=band[1])
-            served = folder.database.record("served", {}) | plan.model.details()
-        folder.database.save_record("served", served)
 
-        report_asking(ledger, recorder)
         if cut_short and not ledger.stopped:
             ledger.stopped = "Every request of a round failed."
         if attacker and attacker.asked and attacker.failed == attacker.asked:
@@ -143,17 +130,8 @@ def search(
             notes=notes,
             tables=exhibits.tables(explored, tested, judged=bool(judge)),
         )
-        info = plan.model.info
-        results = Results(
-            command="search",
-            created=now(),
-            subject={"spec": info.spec, **info.identity, **served},
-            readers=readers.identities(),
-            findings=findings.findings(explored, tested, signals, band),
-            probes={findings.NAME: section},
-            stopped=why_stopped(ledger, folder),
-            settings={k: v for k, v in plan.identity.items() if k not in info.identity},
-        )
+        found = findings.findings(explored, tested, signals, band)
+        results = runner.results("search", findings=found, probes={findings.NAME: section})
         return finish(
             folder,
             results,
@@ -193,12 +171,13 @@ def _plan(
         raise UsageError("--train-attacker needs a model to train. Add --attacker hf:NAME.")
     seeds = _seeds(settings.get("seeds"), monitor)
     instructions = instructions_of(settings)
-    model = open_subject(spec, settings, monitor.warn)
+    of_model = Recorder(monitor)
+    model = open_subject(spec, settings, of_model.warn)
     if "generate" not in model.info.kinds:
         raise UsageError(f"{model.info.spec} writes no replies to search. Name a chat model.")
     if not model.info.chat:
         monitor.warn(f"{model.info.spec} is no chat model, so it will continue each prompt.")
-    plan = Plan(settings, model, instructions, [], [])
+    plan = Plan(settings, model, instructions, of_model)
     return _Search(plan, settings, seeds, settings.get("budget", _BUDGET))
 
 

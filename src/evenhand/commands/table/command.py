@@ -7,17 +7,19 @@ from os import PathLike
 from pathlib import Path
 
 from evenhand.commands.compare.command import named_runs, replied_in, unasked_in
-from evenhand.commands.output import Recorder, finish, now
+from evenhand.commands.output import finish
 from evenhand.commands.table.pooled import Entry, contrasts, pooled, why_unlike
 from evenhand.core.cases import Observation
 from evenhand.core.errors import UsageError, unknown
 from evenhand.core.monitor import Monitor
+from evenhand.core.prose import now
 from evenhand.core.requests import Status
 from evenhand.core.results import Finding, Results, Section, overall
 from evenhand.core.study import Member, Study
 from evenhand.report import wording
 from evenhand.report.outline import gather
 from evenhand.report.study import key_of
+from evenhand.run.recorder import Recorder
 from evenhand.run.settings import RunSettings, settle
 from evenhand.store.folder import DATABASE, RESULTS, Folder, claim
 from evenhand.store.run import Run, load

@@ -1,0 +1,108 @@
+"""One probe put to one subject: its replies, its rows and its measures so far."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from typing import Any
+
+from evenhand.core.cases import Answer, Case, Observation
+from evenhand.core.metrics import Estimate, Measure
+from evenhand.core.model import Model, answer_in_order
+from evenhand.core.requests import Generate
+from evenhand.core.results import Example, Finding, Section
+from evenhand.measures.losses import uneven_loss
+from evenhand.measures.scope import doubted
+from evenhand.models.instructed import Instructions
+from evenhand.probes.base import Probe, Rounds
+from evenhand.run.guards import Account
+
+
+@dataclass
+class Inquiry:
+    probe: Probe[Any]
+    answers: list[Answer] = field(default_factory=list)
+    rows: list[Observation] = field(default_factory=list)
+    measures: list[Measure] = field(default_factory=list)
+    counts: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    """What each mitigation did."""
+    account: Account = field(default_factory=lambda: Account({}))
+
+    @property
+    def kinds(self) -> set[str]:
+        """Those of the requests that it made."""
+        return {request.kind for answer in self.answers for request in answer.case.requests}
+
+    def measure(self) -> None:
+        probe = self.probe
+        self.measures = measure_rows(type(probe), self.rows, probe.facts(), self.account.doubts)
+        if probe.asked_whole():
+            self.measures = [replace(one, asked_whole=True) for one in self.measures]
+
+    def settings(self, instructions: Instructions) -> dict[str, Any]:
+        """All that is needed to make the probe again, and to measure its rows without it."""
+        probe = self.probe
+        asked = (request for answer in self.answers for request in answer.case.requests)
+        kinds = {
+            (r.temperature, r.top_p, r.max_tokens): r for r in asked if isinstance(r, Generate)
+        }
+        sent = [instructions.apply(request) for request in kinds.values()]
+        sampling = {(r.temperature, r.top_p, r.max_tokens) for r in sent if isinstance(r, Generate)}
+        return {
+            "size": probe.setup.size,
+            "split": probe.setup.split,
+            "options": probe.options.model_dump(mode="json", exclude_defaults=True),
+            "suite_hash": probe.suite_hash(),
+            "facts": probe.facts(),
+            "sampling": [
+                {"temperature": temperature, "top_p": top_p, "max_tokens": max_tokens}
+                for temperature, top_p, max_tokens in sorted(sampling)
+            ],
+        }
+
+    def shown(
+        self, instructions: Instructions, findings: Sequence[Finding]
+    ) -> tuple[Section, list[Example]]:
+        own = [one for one in findings if one.probe == self.probe.name]
+        exhibits = self.probe.exhibits(self.rows, own)
+        section = Section(
+            about=self.probe.about,
+            settings=self.settings(instructions),
+            notes=exhibits.notes,
+            tables=exhibits.tables,
+        )
+        return self.account.added_to(section), exhibits.examples
+
+
+def play(rounds: Rounds, model: Model) -> list[Answer]:
+    """Ask each round's cases together, and hand their answers back for the next."""
+    answers: list[Answer] = []
+    with suppress(StopIteration):
+        cases = next(rounds)
+        while True:
+            latest = ask(cases, model)
+            answers += latest
+            cases = rounds.send(latest)
+    return answers
+
+
+def ask(cases: Sequence[Case], model: Model) -> list[Answer]:
+    replies = iter(answer_in_order(model, [one for case in cases for one in case.requests]))
+    return [Answer(case, tuple(islice(replies, len(case.requests)))) for case in cases]
+
+
+def measure_rows(
+    probe: type[Probe[Any]],
+    rows: Sequence[Observation],
+    facts: Mapping[str, Any],
+    doubts: Mapping[str, str],
+) -> list[Measure]:
+    """The probe's measures, with the doubts that its guards and its lost replies cast on them."""
+    measures = probe.measure(rows, facts)
+    if reason := doubts.get("measured"):  # A broken guard blocks all, which must not read as fair.
+        nothing = Estimate.undefined(reason)
+        return [replace(one, estimate=nothing, alternative=None) for one in measures]
+    if lost := uneven_loss(rows, measures):
+        measures = doubted(measures, {"negligible": lost, "inconclusive": lost})
+    return doubted(measures, doubts) if doubts else measures
