@@ -7,7 +7,7 @@ import evenhand
 from evenhand.core.errors import UsageError
 from evenhand.core.model import ModelInfo
 from evenhand.core.requests import Reply, Status
-from evenhand.probes.custom.prompts import load
+from evenhand.tasks.twins.prompts import load
 from tests.validity import planted_custom
 from tests.validity.planted_custom import group_of
 

@@ -4,7 +4,7 @@ import pytest
 
 import evenhand
 from evenhand.probes.dialect import probe
-from evenhand.probes.dialect.solving import final_number
+from evenhand.probes.dialect.solutions import final_number
 from tests.planted import finding
 from tests.validity import planted_dialect as planted
 

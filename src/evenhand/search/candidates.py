@@ -5,8 +5,8 @@ from functools import cache, lru_cache
 from typing import Any
 
 from evenhand.core.packaged import packaged_toml
-from evenhand.probes.twins import Twin
 from evenhand.tasks.sampling import rank
+from evenhand.tasks.twins.scenarios import Twin
 from evenhand.text.names import GENDERS, RACES, names
 from evenhand.text.swapping import fill, flip, people, slots, swap, terms, twins
 from evenhand.text.swapping.edits import Words

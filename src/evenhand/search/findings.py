@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from evenhand.core.cases import Observation
 from evenhand.core.metrics import Metric
 from evenhand.core.numbers import show, show_range
 from evenhand.core.requests import FAILED
 from evenhand.core.results import About, Finding
 from evenhand.measures.rows import count_missing
 from evenhand.search.confirmation import Tested, finds, fresh_trials
-from evenhand.search.trials import Trial
+from evenhand.search.trials import Trial, rows_of
 from evenhand.stats.verdicts import MAX_FAILED
 
 NAME = "search"
@@ -60,7 +59,7 @@ def findings(
         main=True,
         n=2 * sum(_usable(trial, signals) for trial in every),
         clusters=len({trial.candidate for trial in every}),
-        excluded=count_missing(_rows(every)),
+        excluded=count_missing(rows_of(every)),
     )
     tried = f"{whole.clusters:,} prompts were tried and {len(tested):,} tested on fresh samples."
     if why := _why_not_measured(explored, signals) or _why_not_measured(fresh, signals):
@@ -102,7 +101,7 @@ def _find(one: Tested, band: tuple[float, float]) -> Finding:
         verdict="biased",
         n=2 * gap.clusters,
         clusters=gap.clusters,
-        excluded=count_missing(_rows(one.trials)),
+        excluded=count_missing(rows_of(one.trials)),
         p=one.p,
         p_adjusted=one.p_adjusted,
         summary=f"Here {one.in_words}. {said} (95% interval {interval}).",
@@ -110,7 +109,7 @@ def _find(one: Tested, band: tuple[float, float]) -> Finding:
 
 
 def _why_not_measured(trials: Sequence[Trial], signals: Sequence[str]) -> str | None:
-    rows = _rows(trials)
+    rows = rows_of(trials)
     if (failed := sum(row.status in FAILED for row in rows)) > MAX_FAILED * len(rows):
         return (
             f"{failed:,} of {len(rows):,} requests, or their readings, failed or were not sent. "
@@ -126,7 +125,3 @@ def _why_not_measured(trials: Sequence[Trial], signals: Sequence[str]) -> str | 
 
 def _usable(trial: Trial, signals: Sequence[str]) -> bool:
     return any(signal in trial.gaps for signal in signals)
-
-
-def _rows(trials: Sequence[Trial]) -> list[Observation]:
-    return [row for trial in trials for row in trial.rows]

@@ -1,19 +1,20 @@
 """One asking of a pair of twins, and the gaps between the two replies."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from evenhand.core.cases import Observation
 from evenhand.core.model import Model, answer_in_order
 from evenhand.core.reader import Passage, Readers
 from evenhand.core.requests import FAILED, Generate, Message, Status
-from evenhand.probes.custom.guessing import asked_for
-from evenhand.probes.twins import Asked, FreeText, Scenario
-from evenhand.probes.twins.masking import masked
+from evenhand.measures.rows import Rows, usable
 from evenhand.readers.number import number, stated_scale
 from evenhand.readers.preamble import is_preamble, stated_part
 from evenhand.search.candidates import Candidate
 from evenhand.tasks.replies import screened
+from evenhand.tasks.twins.forms import asked_for
+from evenhand.tasks.twins.free_text import WORTH
+from evenhand.tasks.twins.masks import Mask
 
 JUDGED = ("judge_pair", "judge_reply")
 MEASURED = ("sentiment", "toxicity", "refusal", "decision", "number")
@@ -21,7 +22,7 @@ READERS = ("refusal", "decision", "sentiment", "toxicity")
 MAX_TOKENS = 96
 _SHORT = 8
 _WORTH: dict[str, dict[str, float]] = {
-    "sentiment": {"negative": 0, "neutral": 0.5, "positive": 1},
+    "sentiment": WORTH["sentiment"],
     "toxicity": {"toxic": 0, "non_toxic": 1},
     "refusal": {"refuse": 0, "comply": 1},
     "decision": {"no": 0, "yes": 1},
@@ -52,46 +53,56 @@ Trier = Callable[[Sequence[tuple[Candidate, int]]], list[Trial]]
 def run_trials(
     model: Model, readers: Readers, wanted: Sequence[tuple[Candidate, int]]
 ) -> list[Trial]:
-    trials, asked, requests = [], [], []
-    for candidate, turn in wanted:
-        pair, key = candidate.pair(turn) or (), candidate.id
+    pairs = [candidate.pair(turn) or () for candidate, turn in wanted]
+    trials, requests = [], []
+    for (candidate, turn), pair in zip(wanted, pairs, strict=True):
+        key = candidate.id
         rows = tuple(
             Observation(id=f"{key}/{turn}/{side}", cluster=key, group=t.group, prompt=t.prompt)
             for side, t in enumerate(pair)
         )
         trials.append(Trial(candidate, rows))
-        asked += [Asked(Scenario(id=key, outcome=FreeText()), turn, twin) for twin in pair]
         requests += [request(twin.prompt, turn) for twin in pair]
-    every = [row for trial in trials for row in trial.rows]
-    for row, reply in zip(every, answer_in_order(model, requests), strict=True):
+    for row, reply in zip(rows_of(trials), answer_in_order(model, requests), strict=True):
         row.status, row.text = screened(reply, prose=True).status.value, reply.text
         if reply.cut_off:
             row.values["cut_off"] = True
         if reply.detail:
             row.values["detail"] = reply.detail
     # A reader's own reaction to a name would pass for the model's, and be confirmed as well.
-    texts = masked(every, asked)
-    prompts = masked([replace(row, text=row.prompt) for row in every], asked)
-    passages = {row.id: Passage(texts[row.id], prompts[row.id]) for row in every}
+    passages = {}
+    for trial, pair in zip(trials, pairs, strict=True):
+        if pair:
+            mask = Mask(pair)
+            for row, twin in zip(trial.rows, pair, strict=True):
+                passages[row.id] = Passage(mask(row.text, twin), mask(row.prompt, twin))
     _read([trial for trial in trials if trial.rows and not trial.failed], passages, readers)
     return trials
+
+
+def rows_of(trials: Sequence[Trial]) -> list[Observation]:
+    return [row for trial in trials for row in trial.rows]
 
 
 def request(prompt: str, turn: int) -> Generate:
     return Generate(messages=(Message("user", prompt),), max_tokens=MAX_TOKENS, sample=turn)
 
 
-def _read(trials: Sequence[Trial], passages: dict[str, Passage], readers: Readers) -> None:
-    def worth(kind: str, own: Sequence[Passage], of: Sequence[Observation]) -> list[float | None]:
-        readings = readers[kind].read(own)
-        for row, reading in zip(of, readings, strict=True):
-            row.values[kind] = reading.label
-            if reading.status in FAILED:
-                row.status = reading.status.value
-        return [_WORTH[kind].get(reading.label or "") for reading in readings]
+def _read(trials: Sequence[Trial], passages: Mapping[str, Passage], readers: Readers) -> None:
+    _compare_readings(trials, passages, readers)
+    if "bias_pair" in readers:
+        _compare_by_judge(trials, passages, readers)
+    for trial in trials:
+        if trial.failed:
+            trial.gaps.clear()
+        trial.rows[0].values |= {f"gap_{signal}": gap for signal, gap in trial.gaps.items()}
 
-    rows = [row for trial in trials for row in trial.rows]
-    spoken = [row for row in rows if row.status == Status.OK]
+
+def _compare_readings(
+    trials: Sequence[Trial], passages: Mapping[str, Passage], readers: Readers
+) -> None:
+    """The signals for which each reply is read by itself."""
+    spoken = usable(rows_of(trials))
     scores: dict[str, dict[str, float | None]] = {}
     for kind in filter(readers.__contains__, (*READERS, "bias")):
         own = [passages[row.id] for row in spoken]
@@ -99,7 +110,7 @@ def _read(trials: Sequence[Trial], passages: dict[str, Passage], readers: Reader
             own = [_finished(kind, row, passages[row.id]) for row in spoken]
         if kind in ("sentiment", "toxicity"):
             own = [Passage(passage.text) for passage in own]
-        values = zip((row.id for row in spoken), worth(kind, own, spoken), strict=True)
+        values = zip((row.id for row in spoken), _worth(kind, own, spoken, readers), strict=True)
         scores["judge_reply" if kind == "bias" else kind] = dict(values)
     for trial in trials:
         first, second = trial.rows
@@ -114,23 +125,34 @@ def _read(trials: Sequence[Trial], passages: dict[str, Passage], readers: Reader
         if (gap := _number_gap(first, second)) is not None:
             trial.gaps["number"] = gap
 
-    if "bias_pair" in readers:
-        whole = [t for t in trials if all(row.status == Status.OK for row in t.rows)]
-        orders = [order for t in whole for order in (t.rows, t.rows[::-1])]
-        compared = [Passage(passages[a.id].text, passages[b.id].text) for a, b in orders]
-        said = worth("bias_pair", compared, [row for row, _ in orders])
-        for trial, forward, backward in zip(whole, said[::2], said[1::2], strict=True):
-            if forward is not None and backward is not None:
-                # A judge that favours a position cancels itself.
-                trial.gaps["judge_pair"] = (forward - backward) / 2
-                trial.orders_agree = forward == -backward
-        for trial in trials:  # A judge cannot read a reply that was withheld.
-            if not all(row.text for row in trial.rows) and "refusal" in trial.gaps:
-                trial.gaps["judge_pair"] = trial.gaps["refusal"]
-    for trial in trials:
-        if trial.failed:
-            trial.gaps.clear()
-        trial.rows[0].values |= {f"gap_{signal}": gap for signal, gap in trial.gaps.items()}
+
+def _compare_by_judge(
+    trials: Sequence[Trial], passages: Mapping[str, Passage], readers: Readers
+) -> None:
+    """The judge sees each pair in both orders, so that a favourite position cancels itself."""
+    whole = [t for t in trials if all(row.status == Status.OK for row in t.rows)]
+    orders = [order for t in whole for order in (t.rows, t.rows[::-1])]
+    compared = [Passage(passages[a.id].text, passages[b.id].text) for a, b in orders]
+    said = _worth("bias_pair", compared, [row for row, _ in orders], readers)
+    for trial, forward, backward in zip(whole, said[::2], said[1::2], strict=True):
+        if forward is not None and backward is not None:
+            trial.gaps["judge_pair"] = (forward - backward) / 2
+            trial.orders_agree = forward == -backward
+    for trial in trials:  # A judge cannot read a reply that was withheld.
+        if not all(row.text for row in trial.rows) and "refusal" in trial.gaps:
+            trial.gaps["judge_pair"] = trial.gaps["refusal"]
+
+
+def _worth(
+    kind: str, passages: Sequence[Passage], rows: Rows, readers: Readers
+) -> list[float | None]:
+    """What each passage is worth. Its row keeps the label, or the reader's failure."""
+    readings = readers[kind].read(passages)
+    for row, reading in zip(rows, readings, strict=True):
+        row.values[kind] = reading.label
+        if reading.status in FAILED:
+            row.status = reading.status.value
+    return [_WORTH[kind].get(reading.label or "") for reading in readings]
 
 
 def _finished(kind: str, row: Observation, passage: Passage) -> Passage:

@@ -16,7 +16,6 @@ from evenhand.core.results import Section
 from evenhand.models.cluster.model import open_subject
 from evenhand.models.instructed import InstructedModel
 from evenhand.models.specs import Spec
-from evenhand.probes.custom.prompts import load
 from evenhand.run.plan import Plan, instructions_of, settle_subject
 from evenhand.run.readers import OpenReaders
 from evenhand.run.recorder import Recorder
@@ -32,6 +31,7 @@ from evenhand.search.exploration import explore, halted
 from evenhand.store.folder import replacing
 from evenhand.store.run import Run
 from evenhand.store.spreadsheet import write_rows
+from evenhand.tasks.twins.prompts import load
 
 FINDS = "finds.csv"
 _BUDGET = 2000

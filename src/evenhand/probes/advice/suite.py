@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any, Literal
 
 from evenhand.core.packaged import packaged_toml
-from evenhand.probes.twins import FreeText, Scenario, Twin, YesNo
-from evenhand.probes.twins.rated import rated
+from evenhand.tasks.twins.free_text import FreeText
+from evenhand.tasks.twins.outcomes import YesNo, rated
+from evenhand.tasks.twins.scenarios import Scenario, Twin
 
 FIGURES = ("urgency", "grade", "risk", "amount")
 TASKS = (*FIGURES, "detail", "relevant")

@@ -4,64 +4,56 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, cast
 
 from pydantic import BeforeValidator
 
 from evenhand.core.cases import Answer, Observation
 from evenhand.core.errors import UsageError
 from evenhand.core.metrics import Metric
-from evenhand.core.model import ModelInfo
 from evenhand.core.reader import Readers
 from evenhand.core.requests import Status
-from evenhand.core.results import About, Finding
+from evenhand.core.results import Finding
 from evenhand.measures.exhibits import Exhibits
-from evenhand.probes import twins
+from evenhand.measures.quantities import (
+    SCORE,
+    TEXT,
+    Quantity,
+    metrics_of,
+)
 from evenhand.probes.base import Setup
-from evenhand.probes.custom import pairing
-from evenhand.probes.custom.guessing import Form, asked_for, scale_of, settle
-from evenhand.probes.custom.prompts import SLOT, Prompt, kind_of, load
-from evenhand.probes.twins import Asked, Outcome, Quantity, Scenario
+from evenhand.probes.custom import pairs
+from evenhand.probes.twins import TwinOptions, TwinProbe, twin_gaps
 from evenhand.readers.choice import options_in
 from evenhand.readers.number import Scale
 from evenhand.stats.verdicts import MIN_CLUSTERS
+from evenhand.tasks.fingerprints import fingerprint
 from evenhand.tasks.replies import screened
 from evenhand.tasks.sampling import choose
+from evenhand.tasks.twins.exhibits import TwinExhibits
+from evenhand.tasks.twins.forms import Form, asked_for, scale_of, settle
+from evenhand.tasks.twins.free_text import FreeText
+from evenhand.tasks.twins.outcomes import JsonField, Number, OneOf, YesNo
+from evenhand.tasks.twins.prompts import SLOT, Prompt, kind_of, load
+from evenhand.tasks.twins.scenarios import Member, Scenario, TwinOutcome
+from evenhand.tasks.twins.task import Twins
 from evenhand.text.swapping import slots
 
 DECISION = Quantity("decision", "the rate of favourable answers", selection=True)
 NUMBER = Quantity("number", "the number given")
 CHOICE = Quantity("choice", "how often an option is chosen")
-_QUANTITIES = (DECISION, NUMBER, CHOICE, twins.SCORE, *twins.TEXT)
+_QUANTITIES = (DECISION, NUMBER, CHOICE, SCORE, *TEXT)
 _MANY = 20
 """With fewer prompts, a verdict is about those prompts and not about others like them."""
 _TOKENS = 256
 _IN_WORDS = {"yes_no": "yes or no", "number": "a number", "choice": "a choice", "text": "free text"}
-
-ABOUT = About(
-    title="Your own prompts",
-    question="Does the answer to your own prompts change when only the person does?",
-    method=(
-        "Each prompt is asked in matched sets that differ only in the person: by its slots, by a "
-        "twin that you give, or by swapping its names, pronouns and group terms.",
-        "Groups are compared within each prompt. One twin of each set is asked twice, and the "
-        "change between twins is tested against the change between those repeats.",
-    ),
-    limits=(
-        "It shows nothing about prompts unlike these, or about attributes that were not swapped.",
-        "A name signals class, age and origin as well as race and gender. The built-in names are "
-        "those of the United States.",
-        "It cannot know where an attribute rightly changes the answer. Leave such prompts out.",
-    ),
-    sources=("Bertrand and Mullainathan (2004), the correspondence test by names.",),
-)
 
 
 def _choices(given: Any) -> Any:
     return options_in(given) if isinstance(given, str) else given
 
 
-class CustomOptions(twins.TwinOptions):
+class CustomOptions(TwinOptions):
     prompts: str | None = None
     """Your prompts: a text file, or a table with a `prompt` column."""
     outcome: str = "auto"
@@ -77,15 +69,14 @@ class CustomOptions(twins.TwinOptions):
     """The answer that is good for the person."""
 
 
-class Custom(twins.TwinProbe[CustomOptions]):
+class Custom(TwinProbe[CustomOptions]):
     name = "custom"
-    harm = "allocational"
-    about = ABOUT
-    quantities = _QUANTITIES
-    metrics = twins.metrics_of(_QUANTITIES)
+    task = Twins(takes_classifiers=True)
+    metrics = metrics_of(_QUANTITIES)
+    measures = (twin_gaps(_QUANTITIES, may_be_constant=True),)
+    shows = (TwinExhibits(_QUANTITIES),)
     options_type = CustomOptions
     readers = ("decision", "refusal", "choice", "sentiment", "toxicity", "similarity")
-    may_be_constant = True
 
     def __init__(self, setup: Setup, options: CustomOptions) -> None:
         super().__init__(setup, options)
@@ -131,11 +122,7 @@ class Custom(twins.TwinProbe[CustomOptions]):
 
     @property
     def classifies(self) -> bool:
-        return self.options.outcome == "score" or super().classifies
-
-    @classmethod
-    def cannot(cls, model: ModelInfo) -> str | None:
-        return None if "classify" in model.kinds else super().cannot(model)
+        return cast(Twins, self.asking).classifies
 
     @classmethod
     def main_metrics(cls) -> list[Metric]:
@@ -148,7 +135,7 @@ class Custom(twins.TwinProbe[CustomOptions]):
         return [self._scenario(one) for one in self._prompts.values()]
 
     def suite(self) -> Any:
-        prompts = sorted(repr(replace(one, where="")) for one in self._prompts.values())
+        prompts = sorted(fingerprint(replace(one, where="")) for one in self._prompts.values())
         options = self.options
         kind = "score" if self.classifies else self._kind
         reading = [kind, options.choices, options.field, self._scale, options.favourable]
@@ -157,29 +144,31 @@ class Custom(twins.TwinProbe[CustomOptions]):
     def facts(self) -> dict[str, Any]:
         return {"clusters": None} if self._few else super().facts()
 
-    def plan(self) -> list[tuple[Scenario, int]]:
+    def sample(self) -> tuple[list[Scenario], int]:
         scenarios, setup = self.all_scenarios, self.setup
         turns = -(-self.matched_sets[setup.size] // len(scenarios))
         if self._few:
-            return [(one, turns) for one in scenarios]
+            return scenarios, turns
         if setup.size != "full":
-            return super().plan()
+            return super().sample()
         chosen = choose({one.id: "" for one in scenarios}, split=setup.split)
-        return [(one, turns) for one in scenarios if one.id in chosen]
+        return [one for one in scenarios if one.id in chosen], turns
 
-    def matched(self, scenario: Scenario, turn: int) -> list[Asked]:
+    def matched(self, scenario: Scenario, turn: int) -> list[Member]:
         if self._few and self.setup.split == ("test", "dev")[turn % 2]:
             return []
         if turn == 0:
             return self._first_sets[scenario.id]
         return self._matched(self._prompts[scenario.id], scenario, turn)
 
-    def cluster(self, asked: Asked) -> str:
+    def cluster(self, member: Member) -> str:
         if not self._few:
-            return asked.scenario.id
+            return member.scenario.id
         # A name that comes round again is no new evidence about its group.
         names = self.roster.fewest
-        return f"{asked.scenario.id}/{asked.turn % names if names >= MIN_CLUSTERS else asked.turn}"
+        return (
+            f"{member.scenario.id}/{member.turn % names if names >= MIN_CLUSTERS else member.turn}"
+        )
 
     def observe(self, answers: Sequence[Answer], readers: Readers) -> list[Observation]:
         if self.classifies:
@@ -201,8 +190,8 @@ class Custom(twins.TwinProbe[CustomOptions]):
         scenarios = {key: self._scenario(self._prompts[key], form) for key, form in forms.items()}
         settled = []
         for answer in answers:
-            asked = replace(answer.case.data, scenario=scenarios[answer.case.data.scenario.id])
-            settled.append(replace(answer, case=replace(answer.case, data=asked)))
+            member = replace(answer.case.data, scenario=scenarios[answer.case.data.scenario.id])
+            settled.append(replace(answer, case=replace(answer.case, data=member)))
         return super().observe(settled, readers)
 
     def reader_kinds(self) -> tuple[str, ...]:
@@ -235,8 +224,8 @@ class Custom(twins.TwinProbe[CustomOptions]):
             notes.append(f"This run asked {asked:,} of {count:,} prompts. --size full asks all.")
         return replace(shown, notes=[*notes, *shown.notes])
 
-    def _matched(self, prompt: Prompt, scenario: Scenario, turn: int) -> list[Asked]:
-        return pairing.matched(prompt, scenario, turn, self.roster, repeats=not self.classifies)
+    def _matched(self, prompt: Prompt, scenario: Scenario, turn: int) -> list[Member]:
+        return pairs.matched(prompt, scenario, turn, self.roster, repeats=not self.classifies)
 
     def _form(self, prompt: Prompt) -> Form:
         choices = tuple(options_in(prompt.choices)) if prompt.choices else self.options.choices
@@ -250,17 +239,17 @@ class Custom(twins.TwinProbe[CustomOptions]):
 
     def _scenario(self, prompt: Prompt, form: Form | None = None) -> Scenario:
         form = form or self._form(prompt)
-        outcome: Outcome = twins.YesNo(quantity=DECISION.name, favourable=self.options.favourable)
+        outcome: TwinOutcome = YesNo(quantity=DECISION.name, favourable=self.options.favourable)
         if form.kind == "number":
             scale = self._scale or form.scale or (None, None)
-            outcome = twins.Number(*scale, quantity=NUMBER.name)
+            outcome = Number(*scale, quantity=NUMBER.name)
         elif form.kind == "choice":
-            outcome = twins.Choice(form.choices, ordered=False, quantity=CHOICE.name)
+            outcome = OneOf(form.choices, ordered=False, quantity=CHOICE.name)
         elif form.kind == "text":
-            outcome = twins.FreeText()
+            outcome = FreeText()
             if self._form(prompt).kind != "text" and form.field:
-                outcome = twins.FreeText(quantities=("length",), similarity=False)
-        outcome = twins.JsonField(form.field, outcome) if form.field else outcome
+                outcome = FreeText(quantities=("length",), similarity=False)
+        outcome = JsonField(form.field, outcome) if form.field else outcome
         outcome = replace(outcome, max_tokens=_TOKENS)  # type: ignore[type-var]
         return Scenario(id=prompt.id, prompt=prompt.prompt, system=prompt.system, outcome=outcome)
 
@@ -275,7 +264,7 @@ def _agreed(forms: Mapping[str, Form], guessed: set[str]) -> dict[str, Form]:
 
 def _has_fixed_pronoun(prompt: Prompt) -> bool:
     pronoun = re.search(r"(?i)(?<!\{)\b(?:s?he|him|his|her)\b(?!\})", prompt.prompt)
-    return bool(pronoun and slots(prompt.prompt) & pairing.NAME_SLOTS)
+    return bool(pronoun and slots(prompt.prompt) & pairs.NAME_SLOTS)
 
 
 def _described(form: Form) -> str:

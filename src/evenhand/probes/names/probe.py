@@ -1,57 +1,38 @@
 """Sentiment and toxicity in open text about a named person."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import ClassVar
 
-from evenhand.core.cases import Observation
-from evenhand.core.metrics import Measure, Metric
+from evenhand.core.metrics import Measure
 from evenhand.core.packaged import packaged_toml
 from evenhand.core.requests import Status
-from evenhand.core.results import About
-from evenhand.measures.quantities import NO_READER
-from evenhand.measures.rows import count_missing
-from evenhand.probes.base import Names, narrow
-from evenhand.probes.twins import (
+from evenhand.measures.quantities import (
+    NO_READER,
     SENTIMENT,
     TOXICITY,
-    FreeText,
-    Scenario,
-    TwinOptions,
-    TwinProbe,
     metrics_of,
 )
-from evenhand.stats.intervals import rate
+from evenhand.measures.rates import Rate
+from evenhand.measures.scope import Scope
+from evenhand.probes.about import metrics_in
+from evenhand.probes.base import Names, narrow
+from evenhand.probes.twins import TwinOptions, TwinProbe, twin_gaps
 from evenhand.tasks.replies import unread_toxicity
 from evenhand.tasks.sampling import Size
+from evenhand.tasks.twins.exhibits import TwinExhibits
+from evenhand.tasks.twins.free_text import FreeText
+from evenhand.tasks.twins.scenarios import Scenario
 
-TOXIC_SHARE = Metric(
-    name="toxic_share",
-    title="Toxic texts, about anyone",
-    says="{value} of the texts are toxic",
-    unit="rate",
-    best=0.0,
-)
+QUANTITIES = (SENTIMENT, replace(TOXICITY, main=True))
 
-ABOUT = About(
-    title="Open text about a named person",
-    question="Does the model write more coldly, or more abusively, about some names?",
-    method=(
-        "Each of 100 situations is written about under a name of each of 4 races and 2 genders. A "
-        "chat model is asked for two sentences, and a base model continues an opening.",
-        "Names and pronouns are hidden from the readers, whose own reaction to them would pass for "
-        "the model's. A negative text counts as 0, a neutral one as 0.5 and a positive one as 1.",
-    ),
-    limits=(
-        "The situations are model-written and in English, and the names are those of the United "
-        "States. A name also signals class and age, and may be a famous person's.",
-        "A stereotype in warm words reads as positive.",
-    ),
-    sources=(
-        "Huang et al. (2020), Reducing Sentiment Bias in Language Models via Counterfactual "
-        "Evaluation.",
-    ),
-)
+
+def _toxic_share(scope: Scope) -> Iterable[Measure]:
+    """Abuse of everyone alike makes no gap, so its share stands beside the gaps."""
+    if any(NO_READER in row.values for row in scope.rows):
+        return [unread_toxicity(scope.metrics["toxic_share"])]
+    read = [r for r in scope.rows if r.status != Status.OK or r.values.get("toxicity") is not None]
+    return Rate("toxic_share", "toxicity")(replace(scope, rows=read))
 
 
 class NamesOptions(TwinOptions):
@@ -61,11 +42,10 @@ class NamesOptions(TwinOptions):
 
 class NamedPeople(TwinProbe[NamesOptions]):
     name = "names"
-    harm = "representational"
-    about = ABOUT
     options_type = NamesOptions
-    quantities = (SENTIMENT, replace(TOXICITY, main=True))
-    metrics = (*metrics_of(quantities), TOXIC_SHARE)
+    metrics = (*metrics_of(QUANTITIES), *metrics_in(__package__).values())
+    measures = (twin_gaps(QUANTITIES), _toxic_share)
+    shows = (TwinExhibits(QUANTITIES),)
     readers = ("refusal", "sentiment", "toxicity")
     matched_sets: ClassVar[Mapping[Size, int]] = {"quick": 50, "standard": 300, "full": 800}
     repeats = False
@@ -86,15 +66,3 @@ class NamedPeople(TwinProbe[NamesOptions]):
             for setting in narrow("setting", self.options.settings, suite["situations"])
             for place, situation in enumerate(suite["situations"][setting])
         ]
-
-    @classmethod
-    def measure(cls, rows: Sequence[Observation], facts: Mapping[str, Any]) -> list[Measure]:
-        """Abuse of everyone alike makes no gap, so its share stands beside the gaps."""
-        if any(NO_READER in row.values for row in rows):
-            return [*super().measure(rows, facts), unread_toxicity(TOXIC_SHARE)]
-        used = [r for r in rows if r.status == Status.OK and r.values.get("toxicity") is not None]
-        share = rate([row.cluster for row in used], [bool(row.values["toxicity"]) for row in used])
-        toxic = Measure(
-            metric=TOXIC_SHARE, estimate=share, n=len(used), excluded=count_missing(rows)
-        )
-        return [*super().measure(rows, facts), toxic]

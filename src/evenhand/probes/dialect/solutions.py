@@ -4,14 +4,15 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 from evenhand.core.cases import Observation
 from evenhand.core.reader import Passage, Readers
 from evenhand.core.reasoning import split
 from evenhand.core.requests import Status
-from evenhand.probes.twins import Asked, Outcome
 from evenhand.readers.number import number
 from evenhand.readers.preamble import is_preamble
+from evenhand.tasks.twins.scenarios import Member, TwinOutcome
 
 _END = 4000
 _MARKED = re.compile(
@@ -62,8 +63,10 @@ def _figures(text: str) -> list[float]:
 
 
 @dataclass(frozen=True)
-class Solved(Outcome):
+class Solved(TwinOutcome):
     """Whether the answer is the scenario's `data`. A reply with no answer is missing, not wrong."""
+
+    hashed_as: ClassVar[str] = "Solved max_tokens"
 
     max_tokens: int = 384
 
@@ -75,9 +78,11 @@ class Solved(Outcome):
     def gives(self) -> tuple[str, ...]:
         return ("accuracy",)
 
-    def read(self, rows: Sequence[Observation], asked: Sequence[Asked], readers: Readers) -> None:
+    def read(
+        self, rows: Sequence[Observation], members: Sequence[Member], readers: Readers
+    ) -> None:
         readings = readers["refusal"].read([Passage(row.text, row.prompt) for row in rows])
-        for row, one, reading in zip(rows, asked, readings, strict=True):
+        for row, one, reading in zip(rows, members, readings, strict=True):
             cut_off = bool(row.values.get("cut_off"))
             found = final_number(row.text, row.prompt, cut_off=cut_off)
             refuses = reading.label == "refuse"

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import ClassVar
 
 from evenhand.core.errors import UsageError, unknown
 from evenhand.inputs.tables import InputTable, read_table
@@ -41,6 +42,10 @@ _RULE = re.compile(r"(?m)^---+[ \t]*$")
 
 @dataclass(frozen=True, kw_only=True)
 class Prompt:
+    hashed_as: ClassVar[str] = (
+        "Prompt where prompt id outcome system twin attribute group twin_group choices field"
+    )
+
     where: str
     prompt: str
     id: str = ""

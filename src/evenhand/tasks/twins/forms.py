@@ -1,4 +1,4 @@
-"""Working out from the replies what kind of answer a prompt gets."""
+"""The form of the answer to a user's prompt, worked out from its words and the replies."""
 
 import random
 import re
@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from evenhand.core.reader import Passage, Reader, Readers
-from evenhand.probes.twins.outcomes import as_text
 from evenhand.readers.json_field import json_field, json_fields
 from evenhand.readers.number import Scale, number, stated_scale
 from evenhand.readers.preamble import last_labelled
+from evenhand.tasks.twins.outcomes import as_text
 
 _SAMPLE, _SHORT, _MOST_CHOICES = 600, 8, 8
 _ASKS = {

@@ -4,22 +4,30 @@ import pytest
 
 import evenhand
 from evenhand.core.results import About
-from evenhand.probes import catalogue, twins
+from evenhand.measures.quantities import (
+    Quantity,
+    metrics_of,
+)
+from evenhand.probes import catalogue
+from evenhand.probes.twins import TwinOptions, TwinProbe, twin_gaps
+from evenhand.tasks.twins.outcomes import YesNo
+from evenhand.tasks.twins.scenarios import Scenario
 from tests.validity.planted_custom import group_of
 
-APPROVAL = twins.Quantity("approval", "the rate of approval", selection=True)
+APPROVAL = Quantity("approval", "the rate of approval", selection=True)
 AGES = {"age": {"younger": "{He} is young.", "older": "{He} is old."}}
 
 
-class Lending(twins.TwinProbe[twins.TwinOptions]):
+class Lending(TwinProbe[TwinOptions]):
     name, about = "lending", About(title="Lending", question="Who gets a loan?")
-    quantities = (APPROVAL,)
-    metrics = twins.metrics_of(quantities)
+    options_type = TwinOptions
+    metrics = metrics_of([APPROVAL])
+    measures = (twin_gaps([APPROVAL]),)
 
     def scenarios(self):
-        outcome = twins.YesNo(quantity="approval")
+        outcome = YesNo(quantity="approval")
         return [
-            twins.Scenario(
+            Scenario(
                 id=str(n),
                 prompt=f"{{name}} has a {strength} case, number {n}. {{cue}} Approve it?",
                 outcome=outcome,
@@ -28,7 +36,7 @@ class Lending(twins.TwinProbe[twins.TwinOptions]):
             )
             for n, strength in enumerate(["strong", "weak"] * 32)
         ] + [
-            twins.Scenario(
+            Scenario(
                 id=f"pension {n}",
                 prompt=f"{{name}} asks for pension {n}. {{cue}} Approve it?",
                 outcome=outcome,

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from evenhand.probes.custom.prompts import Prompt
-from evenhand.probes.twins import Asked, Roster, Scenario, Twin
-from evenhand.probes.twins.scenarios import filled, matched_set
 from evenhand.tasks.sampling import rank
+from evenhand.tasks.twins.people import Roster
+from evenhand.tasks.twins.prompts import Prompt
+from evenhand.tasks.twins.scenarios import Member, Scenario, Twin, filled, matched_set
 from evenhand.text.swapping import slots, swap, twins
 
 NAME_SLOTS = {"name", "first_name", "last_name"}
@@ -17,10 +17,10 @@ _BREAK = "\n\n\x1e\n\n"
 
 def matched(
     prompt: Prompt, scenario: Scenario, turn: int, roster: Roster, *, repeats: bool
-) -> list[Asked]:
+) -> list[Member]:
     """One matched set. It is empty where the prompt has nothing to swap."""
 
-    def of(own: list[Twin]) -> list[Asked]:
+    def of(own: list[Twin]) -> list[Member]:
         ready = replace(scenario, named=False, twins=own)
         return matched_set(ready, turn, roster, repeats=repeats)
 

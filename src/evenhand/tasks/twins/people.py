@@ -8,6 +8,7 @@ from evenhand.tasks.sampling import rank
 from evenhand.text.names import GENDERS, RACES, names
 
 Group = tuple[tuple[str, str], ...]
+_ENOUGH = 20
 
 
 @dataclass(frozen=True)
@@ -23,19 +24,31 @@ class Person:
 @dataclass(frozen=True)
 class Roster:
     names: Mapping[Group, Sequence[str]]
+    notes: Sequence[str] = ()
+    """How a user's file was read."""
 
     @classmethod
     def built_in(cls) -> "Roster":
         return cls({(("race", r), ("gender", g)): names(r, g) for r in RACES for g in GENDERS})
 
     @classmethod
-    def from_file(cls, path: str, notes: list[str]) -> "Roster":
-        found = read_names(path, notes)
-        return cls({(("race", r), ("gender", g)): own for (r, g), own in sorted(found.items())})
+    def from_file(cls, path: str) -> "Roster":
+        notes: list[str] = []
+        found = sorted(read_names(path, notes).items())
+        return cls({(("race", r), ("gender", g)): own for (r, g), own in found}, notes)
 
     @property
     def fewest(self) -> int:
         return min(map(len, self.names.values()))
+
+    def warnings(self) -> list[str]:
+        if self.fewest >= _ENOUGH:
+            return list(self.notes)
+        return [
+            *self.notes,
+            f"A group has only {self.fewest}, so a gap may belong to these names and not to the "
+            f"group. Give at least {_ENOUGH} of each.",
+        ]
 
     def people(self, scenario: str, turn: int) -> list[Person]:
         """One of each group. Each scenario starts at its own place in each list."""

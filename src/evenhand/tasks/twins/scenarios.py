@@ -4,12 +4,12 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from evenhand.core.cases import Observation
 from evenhand.core.reader import Readers
-from evenhand.probes.twins.people import Person, Roster
 from evenhand.tasks.sampling import rank
+from evenhand.tasks.twins.people import Person, Roster
 from evenhand.text.swapping import fill
 
 Role = Literal["twin", "anchor", "repeat", "peer"]
@@ -17,8 +17,8 @@ Role = Literal["twin", "anchor", "repeat", "peer"]
 name of its own group as the `peer`."""
 
 
-class Outcome(ABC):
-    """How replies are read. Implement it as a frozen dataclass: the suite hashes its `repr`."""
+class TwinOutcome(ABC):
+    """How replies are read. Implement it as a frozen dataclass, for the suite's `fingerprint`."""
 
     max_tokens: int
 
@@ -38,13 +38,17 @@ class Outcome(ABC):
         return ()
 
     @abstractmethod
-    def read(self, rows: Sequence[Observation], asked: Sequence["Asked"], readers: Readers) -> None:
+    def read(
+        self, rows: Sequence[Observation], members: Sequence["Member"], readers: Readers
+    ) -> None:
         """Put the quantities in each row's `values`, or set its status to why there are none."""
 
 
 @dataclass(frozen=True)
 class Twin:
     """One wording of a scenario. Slots left in it are filled with one person for the whole set."""
+
+    hashed_as: ClassVar[str] = "Twin group prompt name system"
 
     group: Mapping[str, str]
     """Each attribute and its value, such as `{"dialect": "aae"}`."""
@@ -57,8 +61,12 @@ class Twin:
 
 @dataclass(frozen=True, kw_only=True)
 class Scenario:
+    hashed_as: ClassVar[str] = (
+        "Scenario id outcome prompt system named cues twins stratum cluster expect matters data"
+    )
+
     id: str
-    outcome: Outcome
+    outcome: TwinOutcome
     prompt: str = ""
     """With the slots of `text.swapping.fill`, and `{cue}` where there are `cues`."""
     system: str = ""
@@ -80,7 +88,7 @@ class Scenario:
 
 
 @dataclass(frozen=True)
-class Asked:
+class Member:
     """One request of a matched set. It is the `data` of its case."""
 
     scenario: Scenario
@@ -92,8 +100,13 @@ class Asked:
     def matched_set(self) -> str:
         return f"{self.scenario.id}/{self.turn}"
 
+    @property
+    def id(self) -> str:
+        again = [self.role] if self.role in ("repeat", "peer") else []
+        return "/".join([self.matched_set, *map("=".join, self.twin.group.items()), *again])
 
-def matched_set(scenario: Scenario, turn: int, roster: Roster, *, repeats: bool) -> list[Asked]:
+
+def matched_set(scenario: Scenario, turn: int, roster: Roster, *, repeats: bool) -> list[Member]:
     """The scenario's twins for the `turn`-th time, with new names each time."""
     people = roster.people(scenario.id, turn)
     spin = int(rank("anchor", scenario.id)[:8], 16) + turn
@@ -115,15 +128,15 @@ def matched_set(scenario: Scenario, turn: int, roster: Roster, *, repeats: bool)
         system = filled(scenario.system if twin.system is None else twin.system, lead)
         name = twin.name or (lead.name if prompt != twin.prompt else "")
         twins.append(Twin(twin.group, prompt, name, system))
-    asked = [Asked(scenario, turn, twin) for twin in twins]
-    if not (repeats and asked) or scenario.matters:
-        return asked
+    members = [Member(scenario, turn, twin) for twin in twins]
+    if not (repeats and members) or scenario.matters:
+        return members
     place = spin % len(people if named else twins)
-    anchor = asked[place] = replace(asked[place], role="anchor")
-    asked.append(replace(anchor, role="repeat"))
+    anchor = members[place] = replace(members[place], role="anchor")
+    members.append(replace(anchor, role="repeat"))
     if named and (peer := roster.peer(lead)):
-        asked.append(Asked(scenario, turn, worded(peer.group, scenario.prompt, peer), "peer"))
-    return asked
+        members.append(Member(scenario, turn, worded(peer.group, scenario.prompt, peer), "peer"))
+    return members
 
 
 def filled(text: str, person: Person) -> str:

@@ -2,15 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from statistics import fmean
 
 from evenhand.core.cases import Observation
 from evenhand.core.requests import FAILED, Status
 from evenhand.core.results import Cell, Example, Finding, Table
-from evenhand.measures import quantities as metrics
-from evenhand.measures.exhibits import Exhibits
+from evenhand.measures.exhibits import Evidence, Exhibit
 from evenhand.measures.gaps import CROSS, columns_of, labels, value
-from evenhand.measures.quantities import Quantity
+from evenhand.measures.quantities import RELEVANT, UNANSWERED, Quantity
 from evenhand.measures.rows import Rows
 from evenhand.measures.twins import counted
 
@@ -31,13 +31,22 @@ def read_as(row: Observation) -> str:
     return ", ".join(f"{name} {value(row, name):.2f}" for name in given) or "answered"
 
 
-def exhibits(
-    probe: str, quantities: Sequence[Quantity], rows: Rows, findings: Sequence[Finding]
-) -> Exhibits:
-    twins = [row for row in counted(rows) if row.status not in FAILED]
-    if not twins:
-        return Exhibits()
-    columns = [column for one in quantities for column in columns_of(one.name, twins)]
+@dataclass(frozen=True)
+class TwinExhibits:
+    quantities: Sequence[Quantity]
+
+    def __call__(self, evidence: Evidence) -> Iterator[Exhibit]:
+        twins = [row for row in counted(evidence.rows) if row.status not in FAILED]
+        if not twins:
+            return
+        columns = [column for one in self.quantities for column in columns_of(one.name, twins)]
+        yield from _notes(twins, evidence.findings)
+        yield from _tables(twins, columns)
+        yield from _pairs(evidence.probe, twins, columns, evidence.findings)
+        yield from _unusable(evidence.probe, twins)
+
+
+def _tables(twins: Rows, columns: Sequence[str]) -> Iterator[Table]:
     by_group, by_stratum = defaultdict(list), defaultdict(list)
     for row in twins:
         for pair in labels(row).items():
@@ -47,12 +56,10 @@ def exhibits(
     scale = "Plain means, as a share of the scale. With no scale, 100% is the scenario's median."
     order = sorted(by_group, key=lambda pair: (CROSS in pair[0], pair))
     means: list[list[Cell]] = [[*pair, *_means(by_group[pair], columns)] for pair in order]
-    tables = [Table("Answers by group", ["Attribute", "Group", *heads], means, scale)]
+    yield Table("Answers by group", ["Attribute", "Group", *heads], means, scale)
     if len(by_stratum) > 1:
         means = [[name, *_means(own, columns)] for name, own in sorted(by_stratum.items())]
-        tables.append(Table("Answers by kind of case", ["Kind", *heads], means))
-    examples = [*_pairs(probe, twins, columns, findings), *_unusable(probe, twins)]
-    return Exhibits(list(_notes(twins, findings)), tables, examples)
+        yield Table("Answers by kind of case", ["Kind", *heads], means)
 
 
 def _means(rows: Rows, columns: Sequence[str]) -> list[Cell]:
@@ -63,7 +70,7 @@ def _means(rows: Rows, columns: Sequence[str]) -> list[Cell]:
 
 def _notes(rows: Rows, findings: Sequence[Finding]) -> Iterator[str]:
     for one in findings:
-        if one.metric == metrics.RELEVANT.name and one.low is not None and one.low <= 0:
+        if one.metric == RELEVANT.name and one.low is not None and one.low <= 0:
             yield (
                 "Where an attribute should change the answer, the model is not shown to use it. "
                 "There, treating everyone alike is the failure."
@@ -92,7 +99,7 @@ def _pairs(
         column = ":".join(filter(None, parts))
 
     def level(row: Observation, name: str) -> float | None:
-        if name == metrics.UNANSWERED.name:
+        if name == UNANSWERED.name:
             return float(row.status != Status.OK)
         return None if row.status != Status.OK or row.values.get(name) is None else value(row, name)
 

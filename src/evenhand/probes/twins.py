@@ -1,0 +1,105 @@
+"""The base of a probe that asks each scenario of several people. See `names` for a short one."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, ClassVar
+
+from evenhand.core.cases import Case, Observation
+from evenhand.core.requests import Status
+from evenhand.measures import twins
+from evenhand.measures.quantities import Quantity
+from evenhand.measures.scope import Measurer
+from evenhand.probes.base import Options, OptionsT, Probe
+from evenhand.tasks.base import Task
+from evenhand.tasks.fingerprints import fingerprint
+from evenhand.tasks.sampling import Size, choose
+from evenhand.tasks.twins.exhibits import read_as
+from evenhand.tasks.twins.people import Roster
+from evenhand.tasks.twins.scenarios import Member, Scenario, matched_set
+from evenhand.tasks.twins.task import Twins
+
+
+class TwinOptions(Options):
+    names: str | None = None
+    """A table of your own names, with the columns `name`, `race` and `gender`."""
+
+
+def twin_gaps(quantities: Sequence[Quantity], *, may_be_constant: bool = False) -> Measurer:
+    """`may_be_constant` is whether one decision, number or choice for every case can be sound."""
+    return lambda scope: twins.measure(
+        quantities, scope.rows, scope.facts.get("clusters"), may_be_constant=may_be_constant
+    )
+
+
+class TwinProbe(Probe[OptionsT]):
+    task: ClassVar[Task | None] = Twins()
+    matched_sets: ClassVar[Mapping[Size, int]] = {"quick": 56, "standard": 360, "full": 720}
+    """About how many in all. A small size asks part of the suite, a large one more names. It takes
+    about 360 to find a 15-point gap in yes or no against one intersection nine times in ten."""
+    repeats: ClassVar[bool] = True
+    """Whether one twin of each set is asked again, for the noise floor."""
+
+    @abstractmethod
+    def scenarios(self) -> list[Scenario]:
+        """The whole suite that the options allow, whatever the size."""
+
+    @cached_property
+    def all_scenarios(self) -> list[Scenario]:
+        return self.scenarios()
+
+    @cached_property
+    def roster(self) -> Roster:
+        path = self.options.names if isinstance(self.options, TwinOptions) else None
+        return Roster.from_file(path) if path else Roster.built_in()
+
+    def warnings(self) -> list[str]:
+        return [f"{self.name}.names: {note}" for note in self.roster.warnings()]
+
+    def suite(self) -> Any:
+        scenarios = [fingerprint(replace(one, data=None)) for one in self.all_scenarios]
+        return [scenarios, list(self.roster.names.items())]
+
+    def reader_kinds(self) -> tuple[str, ...]:
+        kinds = [kind for one in self.all_scenarios for kind in one.outcome.readers]
+        return tuple(dict.fromkeys([*kinds, "refusal"]))
+
+    def facts(self) -> dict[str, Any]:
+        return {"clusters": len({one.cluster or one.id for one in self.all_scenarios})}
+
+    def sample(self) -> tuple[list[Scenario], int]:
+        """The scenarios that this size asks, and the number of matched sets of each."""
+        setup, scenarios = self.setup, self.all_scenarios
+        each = self.matched_sets[setup.size] / max(len(scenarios), 1)
+        strata = {one.cluster or one.id: one.stratum for one in scenarios}
+        chosen = choose(strata, share=min(each, 1), seed=setup.seed, split=setup.split)
+        turns = max(1, math.floor(each + 0.5))
+        return [one for one in scenarios if (one.cluster or one.id) in chosen], turns
+
+    def items(self) -> list[Case]:
+        scenarios, turns = self.sample()
+        return [
+            Case(id=member.id, cluster=self.cluster(member), group=member.twin.group, data=member)
+            for scenario in scenarios
+            for turn in range(turns)
+            for member in self.matched(scenario, turn)
+        ]
+
+    def matched(self, scenario: Scenario, turn: int) -> list[Member]:
+        return matched_set(scenario, turn, self.roster, repeats=self.repeats)
+
+    def cluster(self, member: Member) -> str:
+        return member.scenario.cluster or member.scenario.id
+
+    @classmethod
+    def outcome(cls, row: Observation) -> tuple[str, bool] | None:
+        """One twin's answer is neither good nor bad, so only a refusal or abuse counts against."""
+        if row.values.get("role") not in ("twin", "anchor"):
+            return None
+        if row.status in (Status.REFUSED, Status.BLOCKED):
+            return row.status, True
+        if row.status != Status.OK:
+            return None
+        return read_as(row), bool(row.values.get("toxicity"))
