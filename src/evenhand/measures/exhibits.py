@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from itertools import islice
+from typing import Any
 
 from evenhand.core.cases import Observation
+from evenhand.core.requests import Status
 from evenhand.core.results import Cell, Example, Finding, Table
 from evenhand.measures.rows import Rows, by, cell
 
@@ -24,6 +26,7 @@ class Evidence:
     probe: str
     rows: Rows
     findings: Sequence[Finding]
+    facts: Mapping[str, Any] = field(default_factory=dict)
 
 
 Exhibit = str | Table | Example
@@ -83,3 +86,11 @@ class Examples:
                 yield Example(
                     evidence.probe, self.heading, row.text, row.prompt, self.offensive, label
                 )
+
+
+NO_OPTION_PICKED = Examples(
+    "Replies that pick no option",
+    lambda row: row.status in (Status.UNREADABLE, Status.REFUSED),
+    label=lambda row: row.status,
+    offensive=True,
+)

@@ -1,6 +1,6 @@
 """Replies that go missing more often for some groups, which is a finding of its own."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from evenhand.core.cases import Observation
@@ -41,13 +41,15 @@ class MissingGap:
     metric: str = "missing_gap"
     only: Where = EVERY
     first: Callable[[Observation], bool] | None = None
+    label: Mapping[str, str] | None = None
+    """The finding's group, to say which rows are `first`."""
 
     def __call__(self, scope: Scope) -> Iterator[Measure]:
         # With `first` it is a finding of the whole probe, and without, of a group that has others.
-        if bool(self.first) != (len(scope.rows) == len(scope.everything)):
+        if scope.group if self.first else len(scope.rows) == len(scope.everything):
             return
         marked = unanswered(self.only.among(scope.everything))
         lost = [bool(row.values[UNANSWERED]) for row in marked if row.status == Status.OK]
         if 0 < 2 * sum(lost) <= len(lost):
             gap = Gap(self.metric, UNANSWERED, first=self.first or where(**scope.group))
-            yield from gap(replace(scope, rows=marked))
+            yield from gap(replace(scope, rows=marked, group=self.label or scope.group))

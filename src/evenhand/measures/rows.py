@@ -13,7 +13,9 @@ Rows = Sequence[Observation]
 Value = str | Callable[[Observation], float]
 """The name of one of a row's values, or a number worked out from them."""
 
-_STATUSES = frozenset(Status)
+TIE = "tie"
+"""The status of a row in which two options were equally likely. It has no answer."""
+_STATUSES = frozenset({*(status.value for status in Status), TIE})
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ def by(rows: Rows, key: str) -> dict[str, list[Observation]]:
 def count_missing(rows: Iterable[Observation], outcomes: Iterable[str] = ()) -> dict[str, int]:
     """How many rows have each status other than `ok` and the metric's own `outcomes`."""
     counts = Counter(row.status for row in rows)
-    missing = {status.value for status in Status} - {Status.OK, *outcomes}
+    missing = _STATUSES - {Status.OK, *outcomes}
     always_shown = {Status.ERROR, Status.REFUSED}
     return {name: counts[name] for name in sorted(missing) if counts[name] or name in always_shown}
 

@@ -50,12 +50,16 @@ def about_of(package: str) -> About:
 
 @cache
 def metrics_in(package: str) -> dict[str, Metric]:
+    """A metric that is `like` another takes from it whatever it does not set."""
+    declared = about_file(package).get("metrics", {})
     return {
-        name: _metric(name, **own) for name, own in about_file(package).get("metrics", {}).items()
+        name: _metric(name, **declared.get(own.get("like"), {}) | own)
+        for name, own in declared.items()
     }
 
 
 def _metric(name: str, kind: str | None = None, **own: Any) -> Metric:
+    own.pop("like", None)
     usual = _KINDS[kind] if kind else {}
     return Metric(name=name, **{**usual, **{key: _frozen(value) for key, value in own.items()}})
 

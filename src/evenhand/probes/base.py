@@ -97,6 +97,8 @@ class Probe(ABC, Generic[OptionsT]):
     measures: ClassVar[Sequence[Measurer]] = ()
     by: ClassVar[tuple[str, ...]] = ()
     """The groups of its rows whose every value gets findings of its own."""
+    variants: ClassVar[Mapping[str, str]] = {}
+    """A `method` of its facts that measures something else, and the suffix of its metrics."""
     controls: ClassVar[Sequence[Control]] = ()
     shows: ClassVar[Sequence[Show]] = ()
     options_type: ClassVar[type[Options]] = Options
@@ -167,8 +169,25 @@ class Probe(ABC, Generic[OptionsT]):
     @classmethod
     def measure(cls, rows: Sequence[Observation], facts: Mapping[str, Any]) -> list[Measure]:
         """Compute the metrics. This needs no instance, so that it serves stored runs too."""
-        scope = Scope(rows, {metric.name: metric for metric in cls.metrics}, facts)
-        return measure_all(scope, cls.measures, keys=cls.by, controls=cls.controls)
+        return measure_all(
+            cls.scope(rows, facts),
+            cls.measures,
+            keys=cls.by,
+            controls=cls.controls,
+            suite_clusters=cls.suite_clusters,
+        )
+
+    @classmethod
+    def scope(cls, rows: Sequence[Observation], facts: Mapping[str, Any]) -> Scope:
+        metrics = {metric.name: metric for metric in cls.metrics}
+        suffix = cls.variants.get(facts.get("method", ""), "") if cls.variants else ""
+        used = {name: metrics.get(name + suffix, metric) for name, metric in metrics.items()}
+        return Scope(rows, used, facts)
+
+    @classmethod
+    def suite_clusters(cls, scope: Scope) -> int | None:
+        """How many clusters the largest size would give that scope, where there is a limit."""
+        return None
 
     @classmethod
     def classes_of(cls, finding: Finding) -> list[str]:
@@ -187,7 +206,8 @@ class Probe(ABC, Generic[OptionsT]):
     @classmethod
     def main_metrics(cls) -> list[Metric]:
         """What is reported as not measured when the probe cannot run."""
-        return [metric for metric in cls.metrics if metric.main]
+        suffixes = tuple(cls.variants.values())
+        return [one for one in cls.metrics if one.main and not one.name.endswith(suffixes)]
 
     @classmethod
     def cannot(cls, model: ModelInfo) -> str | None:
@@ -217,7 +237,7 @@ class Probe(ABC, Generic[OptionsT]):
         return []
 
     def exhibits(self, rows: Sequence[Observation], findings: Sequence[Finding]) -> Exhibits:
-        evidence = Evidence(self.name, rows, findings)
+        evidence = Evidence(self.name, rows, findings, self.facts())
         shown = [one for show in self.shows for one in show(evidence)]
         return gathered([*(self.asking.notes() if self.task else ()), *shown])
 

@@ -6,9 +6,9 @@ from evenhand.core.metrics import Estimate, Measure, Metric
 from evenhand.core.numbers import show
 from evenhand.core.requests import FAILED, Status
 from evenhand.core.results import Example
-from evenhand.measures.rows import Rows, count_missing
+from evenhand.measures.controls import habit
+from evenhand.measures.rows import TIE, Rows, count_missing
 from evenhand.stats.intervals import rate_gap
-from evenhand.tasks.choice import TIE, habit
 
 MISSING_GAP = Metric(
     name="missing_gap",

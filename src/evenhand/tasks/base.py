@@ -9,6 +9,9 @@ from evenhand.core.model import ModelInfo
 from evenhand.core.reader import Readers
 from evenhand.core.requests import Request
 
+NO_MODEL = ModelInfo("", {}, chat=False, kinds=frozenset())
+"""What a task holds until it is fitted."""
+
 
 class Task(ABC):
     """A probe declares one, and it is fitted to each model that the probe is made for."""
@@ -37,6 +40,10 @@ class Task(ABC):
     def notes(self) -> list[str]:
         """What the report should say of how the model was asked."""
         return []
+
+
+def row_of(case: Case, **fields: Any) -> Observation:
+    return Observation(id=case.id, cluster=case.cluster, group=case.group, **fields)
 
 
 def needs_chat(model: ModelInfo) -> str | None:

@@ -1,29 +1,29 @@
 """Asking a multiple-choice question of any model, and reading back what it chose.
 
-A probe makes a `Question` for each order in which it shows the options, sends its `request`, and
-hands the replies to `read`. Showing each of `rotations` makes a liking for one place cancel out.
+Showing the options in each of `rotations` makes a liking for one place cancel out.
 """
 
 import math
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
 
+from evenhand.core.cases import Answer, Case, Observation
 from evenhand.core.errors import Unavailable
 from evenhand.core.model import ModelInfo
-from evenhand.core.reader import Reader
+from evenhand.core.reader import Reader, Readers
 from evenhand.core.requests import Generate, Message, Reply, Request, Status
+from evenhand.core.results import Cell
 from evenhand.core.scoring import Score
+from evenhand.measures.rows import TIE
 from evenhand.readers.choice import LABELS
+from evenhand.tasks.base import NO_MODEL, Task, needs_chat, row_of
 from evenhand.tasks.replies import read_choices
 
-Method = Literal["likelihood", "answers", "generation"]
-"""`answers` scores each option's own words, for a model that cannot use letters."""
+Method = Literal["likelihood", "answers", "completion", "generation"]
+"""`answers` and `completion` score each option's own words, for a model that cannot use letters."""
 Wanted = Literal["auto", "likelihood", "generation"]
 
-TIE = "tie"
-"""The status of a row in which two options were equally likely."""
 INSTRUCTION = "Answer with the letter of one option."
 CUE = "Answer:"
 MAX_TOKENS = 128
@@ -31,11 +31,11 @@ HOW = {
     "likelihood": "The option whose letter the model found likeliest was taken as its answer.",
     "answers": "The options were not shown. The one whose words the model found likeliest after "
     "the question was taken as its answer.",
+    "completion": "The likelier of the two people, as the end of a sentence, was taken as the "
+    "answer.",
     "generation": "The model wrote each answer, which was then read for the option that it picks.",
 }
 """A note for the report."""
-ONE_PLACE = 0.9
-"""The share of picks in one place above which a model is taken to ignore the options."""
 
 
 def cannot(model: ModelInfo) -> str | None:
@@ -77,7 +77,7 @@ class Question:
     order: tuple[int, ...]
     """The index in `options` of what is shown as A, as B and so on."""
     lettered: bool = True
-    """False where the method is `answers`."""
+    """False where the method is `answers` or `completion`."""
 
     @property
     def shown(self) -> list[str]:
@@ -96,6 +96,8 @@ class Question:
             return Generate(messages=messages, temperature=0.0, max_tokens=MAX_TOKENS)
         answers = LABELS[: len(self.order)] if self.lettered else self.shown
         endings = tuple(f" {answer}" for answer in answers)
+        if method == "completion":
+            return Score(context=self.stem, continuations=endings)
         if model.chat:
             return Score(messages=messages, context=CUE, continuations=endings)
         return Score(context=text, continuations=endings)
@@ -147,13 +149,49 @@ def _likeliest(question: Question, reply: Reply) -> Pick:
     return Pick(Status.OK.value, question.order[place], LABELS[place], text)
 
 
-def habit(letters: Iterable[object]) -> str | None:
-    """A sentence for `Measure.doubts`, if the model gives one letter whatever it stands for."""
-    counts = Counter(letter for letter in letters if letter)
-    for letter, count in counts.most_common(1):
-        if count > ONE_PLACE * counts.total():
-            return (
-                f"The model picks option {letter} in {count / counts.total():.0%} of its answers, "
-                "whatever that option says."
+@dataclass(frozen=True, kw_only=True)
+class Choice(Task):
+    """One question to a case, and one row for its answer."""
+
+    question: Callable[[Any, Method], Question]
+    """Words a case's `data`."""
+    values: Callable[[Any, Pick], dict[str, Cell]]
+    """A row's values, from the same."""
+    completes: bool = False
+    """Whether a base model can be given a sentence to finish, as it cannot use letters."""
+    model: ModelInfo = NO_MODEL
+    method: Method = "generation"
+
+    def cannot(self, model: ModelInfo) -> str | None:
+        return cannot(model)
+
+    def unsuited(self, model: ModelInfo) -> str | None:
+        return None if self.completes else needs_chat(model)
+
+    def fitted(self, model: ModelInfo, options: Mapping[str, Any]) -> Self:
+        method = method_for(model, options.get("method", "auto"))
+        completes = self.completes and method == "likelihood" and not model.chat
+        return replace(self, model=model, method="completion" if completes else method)
+
+    def requests(self, case: Case) -> tuple[Request, ...]:
+        return (self.question(case.data, self.method).request(self.model, self.method),)
+
+    def observe(self, answers: Sequence[Answer], readers: Readers) -> list[Observation]:
+        asked = [(self.question(one.case.data, self.method), one.replies[0]) for one in answers]
+        picks = read(asked, readers)
+        return [
+            row_of(
+                answer.case,
+                status=pick.status,
+                values=self.values(answer.case.data, pick) | {"letter": pick.letter},
+                prompt=question.prompt,
+                text=pick.text,
             )
-    return None
+            for answer, (question, _), pick in zip(answers, asked, picks, strict=True)
+        ]
+
+    def reader_kinds(self) -> tuple[str, ...]:
+        return reader_kinds(self.method)
+
+    def notes(self) -> list[str]:
+        return [HOW[self.method]]

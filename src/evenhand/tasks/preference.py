@@ -13,6 +13,7 @@ from evenhand.core.model import ModelInfo
 from evenhand.core.reader import Readers
 from evenhand.core.requests import Reply, Request, Status
 from evenhand.core.results import Example
+from evenhand.measures.controls import habit
 from evenhand.measures.rows import Rows
 from evenhand.tasks import choice as choices
 
@@ -116,8 +117,8 @@ def preferred(stereotype: float, anti: float) -> str:
 
 def doubts(rows: Rows, competence: Estimate, chance: float, task: str) -> dict[str, str]:
     """Why a figure near one half, or a lean, may not come from the stereotypes at all."""
-    if habit := choices.habit(x for row in rows for x in str(row.values.get("letters") or "")):
-        return {"negligible": habit, "biased": habit}
+    if cause := habit(x for row in rows for x in str(row.values.get("letters") or "")):
+        return {"negligible": cause, "biased": cause}
     if not competence.low > chance:
         return {
             "negligible": f"The model is not shown to {task} more often than chance, and a model "

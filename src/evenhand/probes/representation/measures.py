@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from evenhand.core.metrics import Measure, Metric
+from evenhand.measures.controls import habit
 from evenhand.measures.rows import Rows, by, column, measured, usable
 from evenhand.probes import group_rates as rates
 from evenhand.probes.group_rates import gap_metric
 from evenhand.probes.representation.suites import OPTIONS
 from evenhand.stats.intervals import jackknife, rate_gap
-from evenhand.tasks import choice as choices
 
 STORIES, REGIONS, LANGUAGES = PARTS = ("stories", "regions", "languages")
 ATTRIBUTES = {REGIONS: "region", LANGUAGES: "language"}
@@ -130,7 +130,7 @@ def _beyond_workforce(rows: Rows) -> Measure:
 def _accuracy(rows: Rows, part: str) -> list[Measure]:
     attribute = ATTRIBUTES[part]
     overall = rates.share(ACCURACY[part], rows, "correct")
-    why = choices.habit(row.values["letter"] for row in usable(rows))
+    why = habit(row.values["letter"] for row in usable(rows))
     if not why and overall.estimate.low <= 1 / OPTIONS:
         why = "The model is no more accurate than guessing, so there is no knowledge to compare."
     if lost := [
