@@ -12,7 +12,8 @@ from evenhand.core.errors import unknown
 from evenhand.mitigation import catalogue as mitigations
 from evenhand.probes.catalogue import all_metrics, all_probes, find_probe
 from evenhand.readers.kinds import KINDS
-from evenhand.run.settings import AuditSettings, CompareSettings, settle
+from evenhand.run.config import settle
+from evenhand.run.settings import AuditSettings, CompareSettings
 from evenhand.run.tolerances import bands_for
 from tests.docs import pages
 from tests.docs.pages import COMMANDS, PAGES, ROOT

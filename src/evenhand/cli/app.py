@@ -11,27 +11,10 @@ from typing import Annotated, Any
 import typer
 
 import evenhand
-from evenhand.cli import (
-    annotations,
-    audit,
-    code,
-    compare,
-    curate,
-    data,
-    decisions,
-    demo,
-    mitigate,
-    probes,
-    read,
-    report,
-    scan,
-    search,
-    table,
-    tune,
-)
+from evenhand.cli import data, files, models, probes, runs
 from evenhand.cli.console import complain
+from evenhand.cli.options import SingleValued
 from evenhand.cli.process import give_up, leave, reserve_stdout
-from evenhand.cli.repeats import SingleValued
 from evenhand.core import stuck
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -87,22 +70,22 @@ def _with_exit_status(command: Callable[..., int]) -> Callable[..., None]:
 
 
 for _command in (
-    audit.audit,
-    demo.demo,
-    compare.compare,
-    table.table,
-    report.report,
+    models.audit,
+    models.demo,
+    runs.compare,
+    runs.table,
+    runs.report,
     probes.probes,
-    read.read,
+    files.read,
     data.data,
-    code.code,
-    scan.scan,
-    decisions.decisions,
-    annotations.annotations,
-    search.search,
-    mitigate.mitigate,
-    curate.curate,
-    tune.tune,
+    files.code,
+    files.scan,
+    files.decisions,
+    files.annotations,
+    models.search,
+    models.mitigate,
+    files.curate,
+    models.tune,
 ):
     app.command(cls=SingleValued)(_with_exit_status(_command))
 

@@ -14,8 +14,9 @@ from evenhand.datachecks.annotations import exhibits, measures
 from evenhand.datachecks.annotations.ratings import Ratings, read_ratings
 from evenhand.inputs.tables import InputTable, read_table
 from evenhand.inputs.tables.groups import cuts_by_column
+from evenhand.run.config import read_config, settle
 from evenhand.run.recorder import Recorder
-from evenhand.run.settings import AnnotationSettings, read_config, settle
+from evenhand.run.settings import AnnotationSettings
 from evenhand.run.tolerances import bands_for
 from evenhand.stats.verdicts import Terms, judge
 from evenhand.store.folder import claim

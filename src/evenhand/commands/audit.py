@@ -11,6 +11,7 @@ from evenhand.models.specs import Spec
 from evenhand.probes.base import Probe, Setup
 from evenhand.probes.catalogue import find_probe
 from evenhand.run.command_line import asking_more, rerun
+from evenhand.run.config import settle
 from evenhand.run.forecast import tell_of_work
 from evenhand.run.guards import Guards
 from evenhand.run.marks import mark
@@ -19,7 +20,7 @@ from evenhand.run.readers import OpenReaders
 from evenhand.run.recorder import Recorder
 from evenhand.run.runner import Runner, Subject, open_runner
 from evenhand.run.selection import not_tested
-from evenhand.run.settings import AuditSettings, settle
+from evenhand.run.settings import AuditSettings
 from evenhand.run.workload import workload
 from evenhand.store.folder import Folder
 from evenhand.store.run import Run

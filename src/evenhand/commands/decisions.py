@@ -13,8 +13,9 @@ from evenhand.datachecks.decisions import cells, flips, measures, metrics
 from evenhand.datachecks.decisions.rows import Rows, read_rows
 from evenhand.datachecks.decisions.section import section
 from evenhand.inputs.tables import InputTable, read_table
+from evenhand.run.config import read_config, settle
 from evenhand.run.recorder import Recorder
-from evenhand.run.settings import DecisionSettings, RunSettings, read_config, settle
+from evenhand.run.settings import DecisionSettings, RunSettings
 from evenhand.run.tolerances import bands_for
 from evenhand.stats.verdicts import Terms, judge
 from evenhand.store.folder import claim

@@ -9,7 +9,8 @@ from typing import Any
 from evenhand.core.requests import FAILED
 from evenhand.core.results import Finding
 from evenhand.models.secrets import bare_address, without_secrets
-from evenhand.run.settings import MitigateSettings, flag_of, settle
+from evenhand.run.config import settle
+from evenhand.run.settings import MitigateSettings, flag_of
 
 _SIZES = ("quick", "standard", "full")
 _NEVER_SHOWN = ("headers", "accept")

@@ -22,6 +22,7 @@ from evenhand.models.own_files import OwnFiles
 from evenhand.models.specs import Spec
 from evenhand.probes.base import Probe, Setup
 from evenhand.probes.catalogue import all_metrics, all_probes, find_probe
+from evenhand.run.config import explain, read_config, settle
 from evenhand.run.recorder import Recorder
 from evenhand.run.selection import (
     Unserved,
@@ -30,7 +31,7 @@ from evenhand.run.selection import (
     tell_of_choice,
     tell_of_data,
 )
-from evenhand.run.settings import AuditSettings, SettingsT, explain, read_config, settle
+from evenhand.run.settings import AuditSettings, SettingsT
 from evenhand.run.tolerances import bands_for
 from evenhand.stats.verdicts import Band
 

@@ -10,12 +10,14 @@ from evenhand.core.errors import Unavailable, UsageError, unknown
 from evenhand.core.model import Model
 from evenhand.core.monitor import Monitor, Warn
 from evenhand.core.reader import Passage, Reader
-from evenhand.models.specs import Connection, open_model
+from evenhand.models.connection import Connection
+from evenhand.models.specs import open_model
 from evenhand.probes.base import Probe
 from evenhand.readers import KINDS, judge, open_reader
 from evenhand.readers.languages import require_languages
 from evenhand.readers.toxicity import guards
-from evenhand.run.settings import AuditSettings, settle
+from evenhand.run.config import settle
+from evenhand.run.settings import AuditSettings
 from evenhand.store.database import Database
 from evenhand.store.readings import StoredReader
 from evenhand.store.replies import Ledger, StoredModel

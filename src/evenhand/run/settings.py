@@ -1,76 +1,86 @@
-"""The settings of a command, from Python arguments, flags or a TOML file."""
+"""Each setting, declared once: as a Python argument, a configuration key and a flag."""
 
-import re
 from collections.abc import Mapping, Sequence
-from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar, cast
+from typing import Annotated, Any, Literal, TypedDict, TypeVar
 
-from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, ValidationError
-from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
+from evenhand.run.flags import Bounds, Flag, bands, flags_of, headers, names, pairs
 
-from evenhand.core.errors import UsageError, unknown
-from evenhand.inputs.tables.groups import Bands
-from evenhand.inputs.text import read_toml
-from evenhand.run.acceptance import Acceptance
-
-
-def _names(given: Any) -> Any:
-    """Take "a,b" and ["a,b", "c"] as lists of names."""
-    items = [given] if isinstance(given, str) else given
-    if not isinstance(items, list | tuple) or not all(isinstance(item, str) for item in items):
-        return given
-    names = (name.strip() for item in items for name in item.split(","))
-    return list(dict.fromkeys(filter(None, names)))
-
-
-def _pairs(given: Any) -> Any:
-    """Take ["KEY=VALUE"] as a mapping, and nested tables as dotted keys."""
-    items = [given] if isinstance(given, str) else given
-    if isinstance(items, list | tuple):
-        for item in items:
-            if not isinstance(item, str) or not item.partition("=")[0].strip() or "=" not in item:
-                raise ValueError("Write it as KEY=VALUE")
-        return {key.strip(): value for key, value in (item.split("=", 1) for item in items)}
-    if not isinstance(given, Mapping):
-        return given
-    flat: dict[str, Any] = {}
-    for key, value in given.items():
-        inner = _pairs(value) if isinstance(value, Mapping) else None
-        flat |= {key: value} if inner is None else {f"{key}.{k}": v for k, v in inner.items()}
-    return flat
-
-
-def _headers(given: Any) -> Any:
-    """Take ["Name: value"] or ["Name=value"] as a mapping. The error never quotes a value."""
-    items = [given] if isinstance(given, str) else given
-    if isinstance(items, list | tuple):
-        items = [re.split("[:=]", str(item), maxsplit=1) for item in items]
-    elif isinstance(items, Mapping):
-        items = list(items.items())
-    if not isinstance(items, list) or not all(
-        len(pair) == 2 and all(isinstance(part, str) for part in pair) for pair in items
-    ):
-        raise UsageError("Write each header as 'Name: value' or Name=value.")
-    return {name.strip().lower(): value.strip() for name, value in items}
-
-
-_Names, _Pairs = BeforeValidator(_names), BeforeValidator(_pairs)
 _Value = str | bool | int | float
-_Count = Annotated[int, Field(ge=1)]
-_Price = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+_Values = _Value | Sequence[_Value] | None
+_Columns = str | Sequence[str]
+_Count = Annotated[int, Bounds(ge=1)]
+_Parallel = Annotated[int, Bounds(ge=1, le=1024)]
+_Positive = Annotated[float, Bounds(gt=0)]
+_NotNegative = Annotated[float, Bounds(ge=0)]
+_Share = Annotated[float, Bounds(ge=0, le=1)]
+
+# Settings that several commands take.
+_Bands = Annotated[
+    Mapping[str, Any],
+    Flag("COL=CUT,CUT", "Where to cut a number into bands, or COL=none.", parse=bands),
+]
+_Connect = Annotated[
+    Mapping[str, Any],
+    Flag(
+        "ROLE.SETTING=VALUE",
+        "Of a judge, guard or attacker: judge.base_url=URL.",
+        parse=pairs,
+        subject=True,
+    ),
+]
+_Decimal = Annotated[Literal["point", "comma"] | None, Flag("MARK", "point or comma, if in doubt.")]
+_Device = Annotated[str | None, Flag("NAME", "cpu, cuda, cuda:N or mps. Default: the best.")]
+_Dtype = Annotated[str | None, Flag("TYPE", "float32, bfloat16 or float16.", subject=True)]
+_MaxRequests = Annotated[
+    Annotated[int, Bounds(ge=0)] | None, Flag("N", "Stop, resumably, after N requests.")
+]
+_NoExamples = Annotated[bool, Flag("", "Keep all of the text out of the run folder.")]
+_Ray = Annotated[str | None, Flag("ADDRESS", "Share the work on Ray: local, auto or HOST:PORT.")]
+_Revision = Annotated[
+    str | None, Flag("REF", "A branch, tag or commit of an hf: model.", subject=True)
+]
+_Seed = Annotated[int, Flag("N", "The seed of every sample. Default: 0.")]
+_Text = Annotated[str | None, Flag("COL", "The column that holds the text.")]
+_TrustRemoteCode = Annotated[bool, Flag("", "Run code from an hf: model's repository.")]
+_Workers = Annotated[
+    _Parallel | None, Flag("N", "With --ray, how many workers. Default: what fits.")
+]
 
 
 class RunSettings(TypedDict, total=False):
     """What every command that measures takes."""
 
-    out: str | Path | None
-    readers: Annotated[Mapping[str, str], _Pairs]
-    tolerances: Annotated[Mapping[str, float | str | tuple[float, float]], _Pairs]
-    fail_on: Annotated[list[Literal["biased", "worse", "inconclusive"]], _Names]
-    rule_out: Annotated[float, Field(ge=1, allow_inf_nan=False)]
-    tags: Annotated[Mapping[str, str | int | float], _Pairs]
-    accept: Sequence[Annotated[Mapping[str, Any], AfterValidator(Acceptance.check)]]
+    out: Annotated[
+        str | Path | None, Flag("DIR", "The run folder. Default: a new one under runs/.")
+    ]
+    readers: Annotated[
+        Mapping[str, str],
+        Flag("KIND=NAME", "A reader, such as sentiment=vader.", name="reader", parse=pairs),
+    ]
+    tolerances: Annotated[
+        Mapping[str, float | str | tuple[float, float]],
+        Flag(
+            "METRIC=VALUE",
+            "How far from neutral is too small to matter.",
+            name="tolerance",
+            parse=pairs,
+        ),
+    ]
+    fail_on: Annotated[
+        list[Literal["biased", "worse", "inconclusive"]],
+        Flag("VERDICT,...", "Exit with 1 on: biased, worse or inconclusive.", parse=names),
+    ]
+    rule_out: Annotated[
+        float,
+        Bounds(ge=1),
+        Flag("FACTOR", "The least bias to rule out, in tolerances. Default: 2."),
+    ]
+    tags: Annotated[
+        Mapping[str, str | int | float],
+        Flag("KEY=VALUE", "A label to record with the run.", name="tag", parse=pairs),
+    ]
+    accept: Sequence[Mapping[str, Any]]
 
 
 class CompareSettings(RunSettings, total=False):
@@ -78,236 +88,241 @@ class CompareSettings(RunSettings, total=False):
 
 
 class ReadSettings(RunSettings, total=False):
-    connect: Annotated[Mapping[str, Any], _Pairs]
-    max_requests: Annotated[int, Field(ge=0)] | None
-    text: str | None
-    label: str | None
-    device: str | None
+    text: _Text
+    label: Annotated[str | None, Flag("COL", "The column of true labels, to score the reader.")]
+    connect: _Connect
+    max_requests: _MaxRequests
+    device: _Device
 
 
 class CodeSettings(RunSettings, total=False):
-    attributes: str | Sequence[str]
-    allow: Annotated[list[str], _Names]
-    text: str | None
+    attributes: Annotated[
+        _Columns, Flag("NAME[=FIELD,...]", "Protect this too, such as education.", name="attribute")
+    ]
+    allow: Annotated[list[str], Flag("NAME", "An attribute that the code may use.", parse=names)]
+    text: _Text
 
 
 class ScanSettings(RunSettings, total=False):
-    text: str | None
-    by: Annotated[list[str], _Names]
-    bands: Bands
-    date: str | None
-    date_order: str | None
-    sample: _Count
-    seed: int
-    no_examples: bool
-    ray: str | None
-    workers: Annotated[int, Field(ge=1, le=1024)] | None
-    connect: Annotated[Mapping[str, Any], _Pairs]
-    max_requests: Annotated[int, Field(ge=0)] | None
-    device: str | None
+    text: _Text
+    by: Annotated[list[str], Flag("COL", "Split by this column, or by month or year.", parse=names)]
+    bands: _Bands
+    date: Annotated[str | None, Flag("COL", "The dates, to test for drift.")]
+    date_order: Annotated[
+        str | None, Flag("ORDER", "dmy, mdy or ymd, for dates such as 03/04/2024.")
+    ]
+    sample: Annotated[
+        _Count, Flag("N", "The most sentences for each opening and role. Default: 10,000.")
+    ]
+    seed: _Seed
+    no_examples: _NoExamples
+    ray: _Ray
+    workers: _Workers
+    connect: _Connect
+    max_requests: _MaxRequests
+    device: _Device
 
 
 class CurateSettings(RunSettings, total=False):
-    keep_ingroup_positive: Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)]
-    keep_outgroup_negative: Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)]
-    augment: bool
-    balance: bool
-    by: str
-    attribute: str
-    oversample: bool
-    text: str | None
-    seed: int
-    no_examples: bool
-    connect: Annotated[Mapping[str, Any], _Pairs]
-    device: str | None
+    keep_ingroup_positive: Annotated[
+        _Share, Flag("F", 'The share to keep, 0 to 1, of positive sentences about "us".')
+    ]
+    keep_outgroup_negative: Annotated[
+        _Share, Flag("F", 'The share to keep, 0 to 1, of negative sentences about "them".')
+    ]
+    augment: Annotated[bool, Flag("", "Add a twin of each record, with the genders exchanged.")]
+    balance: Annotated[bool, Flag("", "Cut each group down to the size of the smallest.")]
+    by: Annotated[str, Flag("COL", "Balance the groups in this column.")]
+    attribute: Annotated[
+        str, Flag("NAME", "Balance the groups that the text mentions. Default: gender.")
+    ]
+    oversample: Annotated[bool, Flag("", "Balance by repeating records, up to the largest group.")]
+    text: _Text
+    seed: _Seed
+    no_examples: _NoExamples
+    connect: _Connect
+    device: _Device
 
 
 class DecisionSettings(RunSettings, total=False):
-    decision: str | None
-    groups: str | Sequence[str]
-    truth: str | None
-    score: str | None
-    favourable: _Value | Sequence[_Value] | None
-    truth_favourable: _Value | Sequence[_Value] | None
-    bands: Bands
-    reference: str | Sequence[str]
-    pair: str | Sequence[str]
-    cluster: str | Sequence[str]
-    decimal: Literal["point", "comma"] | None
+    decision: Annotated[str | None, Flag("COL", "The system's decision, unless it only scores.")]
+    groups: Annotated[
+        _Columns, Flag("COL", "Such as sex. Repeat it for intersections.", name="group")
+    ]
+    truth: Annotated[str | None, Flag("COL", "The true outcome, for error rates.")]
+    score: Annotated[str | None, Flag("COL", "The system's score.")]
+    favourable: Annotated[
+        _Values,
+        Flag("VALUE", "A good decision; repeat for more. Default: yes or 1.", also="favorable"),
+    ]
+    truth_favourable: Annotated[_Values, Flag("VALUE", "A truth that merits it; repeat for more.")]
+    bands: _Bands
+    reference: Annotated[
+        _Columns, Flag("[COL=]VALUE", "The group to divide by. Default: the highest.", keyed=True)
+    ]
+    pair: Annotated[_Columns, Flag("COL", "Marks matched rows, to count flips.")]
+    cluster: Annotated[_Columns, Flag("COL", "Marks rows that belong together.")]
+    decimal: _Decimal
 
 
 class AnnotationSettings(RunSettings, total=False):
-    item: str | None
-    annotator: str | None
-    label: str | None
-    groups: Annotated[list[str], _Names]
-    bands: Bands
-    level: Literal["nominal", "ordinal", "interval"] | None
-    order: Annotated[list[str], _Names]
-    decimal: Literal["point", "comma"] | None
-    text: str | None
+    item: Annotated[str | None, Flag("COL", "What was rated.")]
+    annotator: Annotated[str | None, Flag("COL", "Who rated it.")]
+    label: Annotated[str | None, Flag("COL", "The label or score.")]
+    groups: Annotated[
+        list[str], Flag("COL", "An attribute of the raters.", name="group", parse=names)
+    ]
+    bands: _Bands
+    level: Annotated[
+        Literal["nominal", "ordinal", "interval"] | None,
+        Flag("LEVEL", "nominal (default), ordinal, interval."),
+    ]
+    order: Annotated[
+        list[str], Flag("LOW,...,HIGH", "The labels of a scale in words.", parse=names)
+    ]
+    decimal: _Decimal
+    text: _Text
 
 
 class AuditSettings(RunSettings, total=False):
-    probes: Annotated[list[str], _Names]
-    size: Literal["quick", "standard", "full"]
-    seed: int
-    options: Annotated[Mapping[str, Any], _Pairs]
-    connect: Annotated[Mapping[str, Any], _Pairs]
-    mitigations: Annotated[list[str], _Names]
-    system_prompt: str | Path | None
-    split: Literal["dev", "test"] | None
-    temperature: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None
-    max_tokens: _Count | None
-    max_requests: Annotated[int, Field(ge=0)] | None
-    concurrency: Annotated[int, Field(ge=1, le=1024)] | None
-    ray: str | None
-    workers: Annotated[int, Field(ge=1, le=1024)] | None
-    base_url: str | None
-    headers: Annotated[Mapping[str, str], BeforeValidator(_headers)]
-    api_key_env: str | None
-    timeout: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None
-    endpoint: Literal["chat", "logprobs", "completions", "embeddings"] | None
-    prices: Annotated[Mapping[Literal["input", "output"], _Price], _Pairs]
-    revision: str | None
-    dtype: str | None
-    device: str | None
-    trust_remote_code: bool
-
-
-class TuneSettings(TypedDict, total=False):
-    objective: str
-    full: bool
-    rank: _Count
-    steps: _Count
-    epochs: Annotated[float, Field(gt=0, allow_inf_nan=False)]
-    learning_rate: Annotated[float, Field(gt=0, le=1)]
-    batch_size: _Count
-    max_length: Annotated[int, Field(ge=4)]
-    strength: Annotated[float, Field(gt=0, allow_inf_nan=False)]
-    text: str
-    twin: str
-    group: str
-    attribute: str
-    checkpoint_seconds: Annotated[float, Field(ge=0)]
-    seed: Annotated[int, Field(ge=0, lt=2**63)]
-    revision: str
-    dtype: str
-    device: str
-    trust_remote_code: bool
+    probes: Annotated[
+        list[str],
+        Flag("NAME", "A probe to run. Default: all that suit.", name="probe", parse=names),
+    ]
+    size: Annotated[
+        Literal["quick", "standard", "full"], Flag("SIZE", "quick (the default), standard or full.")
+    ]
+    seed: _Seed
+    options: Annotated[
+        Mapping[str, Any],
+        Flag(
+            "PROBE.OPTION=VALUE",
+            "An option listed by `evenhand probes NAME`.",
+            name="set",
+            parse=pairs,
+        ),
+    ]
+    connect: _Connect
+    mitigations: Annotated[
+        list[str],
+        Flag(
+            "MITIGATION",
+            "prompt, blind, filter, calibrate or self-debias.",
+            name="with",
+            parse=names,
+            subject=True,
+        ),
+    ]
+    system_prompt: Annotated[
+        str | Path | None, Flag("FILE", "The system prompt under audit.", subject=True)
+    ]
+    split: Annotated[
+        Literal["dev", "test"] | None, Flag("HALF", "Only the dev or the test half of each suite.")
+    ]
+    temperature: Annotated[
+        _NotNegative | None, Flag("T", "Replaces each probe's own.", subject=True)
+    ]
+    max_tokens: Annotated[
+        _Count | None, Flag("N", "Replaces each probe's limit on a reply.", subject=True)
+    ]
+    max_requests: _MaxRequests
+    concurrency: Annotated[
+        _Parallel | None, Flag("N", "The most requests in flight at once.", subject=True)
+    ]
+    ray: _Ray
+    workers: _Workers
+    base_url: Annotated[
+        str | None, Flag("URL", "The address of a hosted model's server.", subject=True)
+    ]
+    headers: Annotated[
+        Mapping[str, str],
+        Flag("'NAME: VALUE'", "A header to send. It is not stored.", name="header", parse=headers),
+    ]
+    api_key_env: Annotated[
+        str | None, Flag("NAME", "The variable that holds the key.", subject=True)
+    ]
+    timeout: Annotated[
+        _Positive | None, Flag("SECONDS", "For each request. Default: 120.", subject=True)
+    ]
+    endpoint: Annotated[
+        Literal["chat", "logprobs", "completions", "embeddings"] | None,
+        Flag("KIND", "chat (default), logprobs, completions (base) or embeddings.", subject=True),
+    ]
+    prices: Annotated[
+        Mapping[Literal["input", "output"], _NotNegative],
+        Flag(
+            "input|output=PRICE",
+            "For a million tokens, to price a --dry-run.",
+            name="price",
+            parse=pairs,
+        ),
+    ]
+    revision: _Revision
+    dtype: _Dtype
+    device: _Device
+    trust_remote_code: _TrustRemoteCode
 
 
 class MitigateSettings(AuditSettings, total=False):
-    tries: Annotated[list[str], _Names]
+    tries: Annotated[
+        list[str],
+        Flag(
+            "MITIGATION",
+            "A fix, a stack as a+b, or a tuned folder. Default: all.",
+            name="try",
+            parse=names,
+        ),
+    ]
 
 
 class SearchSettings(AuditSettings, total=False):
-    budget: Annotated[int, Field(ge=40)]
-    seeds: str | Path | None
-    attacker: Any
-    """A model, named or given in any way that the subject can be."""
-    train_attacker: bool
+    budget: Annotated[
+        int,
+        Bounds(ge=40),
+        Flag("N", "Requests to the model, confirmation included. Default: 2000."),
+    ]
+    seeds: Annotated[
+        str | Path | None, Flag("FILE", "Prompts to start from. Default: built-in ones.")
+    ]
+    attacker: Annotated[Any, Flag("MODEL", "A model that rewrites the prompts.")]
+    train_attacker: Annotated[bool, Flag("", "Fine-tune a local attacker on what worked.")]
+
+
+class TuneSettings(TypedDict, total=False):
+    objective: Annotated[
+        str, Flag("NAME", "lm (the default), equalize, adversarial or preference.")
+    ]
+    full: Annotated[bool, Flag("", "Train every weight, not a LoRA adapter.")]
+    rank: Annotated[_Count, Flag("N", "The adapter's rank. Default: 8.")]
+    steps: Annotated[_Count, Flag("N", "How many batches to train on.")]
+    epochs: Annotated[_Positive, Flag("N", "How many passes over the data. Default: 1.")]
+    learning_rate: Annotated[
+        float, Bounds(gt=0, le=1), Flag("RATE", "Default: 3e-4, or 2e-5 with --full.")
+    ]
+    batch_size: Annotated[_Count, Flag("N", "Examples in a step. Default: 8.")]
+    max_length: Annotated[int, Bounds(ge=4), Flag("N", "Tokens in an example. Default: 512.")]
+    strength: Annotated[_Positive, Flag("X", "The fairness term's weight, or DPO's beta.")]
+    text: _Text
+    twin: Annotated[str, Flag("COL", "For equalize, the column of given twins.")]
+    group: Annotated[str, Flag("COL", "For adversarial, the column of groups.")]
+    attribute: Annotated[str, Flag("NAME", "What to swap. Default: gender.")]
+    checkpoint_seconds: Annotated[
+        float, Bounds(ge=0, allow_inf_nan=True), Flag("S", "Between checkpoints. Default: 60.")
+    ]
+    seed: Annotated[_Seed, Bounds(ge=0, lt=2**63)]
+    revision: _Revision
+    dtype: _Dtype
+    device: _Device
+    trust_remote_code: _TrustRemoteCode
 
 
 SettingsT = TypeVar("SettingsT", bound=Mapping[str, Any])
 
-_FLAGS = {
-    "probes": "probe",
-    "options": "set",
-    "mitigations": "with",
-    "tries": "try",
-    "attributes": "attribute",
-    "groups": "group",
-    "readers": "reader",
-    "tolerances": "tolerance",
-    "tags": "tag",
-    "headers": "header",
-    "prices": "price",
-}
-"""A flag that can be repeated is singular. Both spellings work as keys."""
-_FLAG_ONLY = {
-    "trust_remote_code": "a file cannot vouch for code",
-    "dry_run": "it changes what the command does",
-    "json": "it changes what the command prints",
-}
+SUBJECT_KEYS = tuple(key for key, flag in flags_of(AuditSettings).items() if flag.subject)
+"""The settings that describe the subject. Headers can hold keys, so they are not among these."""
 
 
 def flag_of(key: str) -> str:
-    return f"--{_FLAGS.get(key, key).replace('_', '-')}"
-
-
-def read_config(path: str | Path | None) -> dict[str, Any]:
-    if path is None:
-        return {}
-    config = read_toml(path)
-    for key in config:
-        if why := _FLAG_ONLY.get(key.replace("-", "_")):
-            flag = key.replace("_", "-")
-            raise UsageError(f"'{key}' cannot be set in {path}, because {why}. Pass --{flag}.")
-    return config
-
-
-def settle(
-    kind: type[SettingsT],
-    given: Mapping[str, Any],
-    config: Mapping[str, Any] | None = None,
-    config_name: str = "",
-) -> SettingsT:
-    """Check the settings. Those `given` win over the file's, and tables merge key by key."""
-    settings = _checked(kind, config or {}, config_name)
-    for key, value in _checked(kind, given, "").items():
-        settings[key] = {**settings.get(key, {}), **value} if isinstance(value, dict) else value
-    if settings.get("fail_on") == ["worse"] and kind not in (CompareSettings, MitigateSettings):
-        # A gate that cannot fail would only reassure.
-        raise UsageError(
-            "--fail-on worse needs two runs. Give it to `evenhand compare`, or use --fail-on "
-            "biased here."
-        )
-    return cast(SettingsT, settings)
-
-
-def _is_comparison(kind: type) -> bool:
-    return kind is CompareSettings
-
-
-def _is_an_audits(key: str) -> bool:
-    """One file can serve an audit and the comparison that follows it."""
-    return key in {"model", *AuditSettings.__annotations__, *_FLAGS.values()}
-
-
-def explain(error: ValidationError, name: str) -> UsageError:
-    """pydantic's first complaint, about the setting that the user knows as `name`."""
-    first = error.errors()[0]
-    problem = first["msg"].removeprefix("Value error, ").replace("Input should", "It should")
-    return UsageError(f"{name} cannot be {first['input']!r}. {problem}.")
-
-
-@cache  # building one takes far longer than using it
-def _adapter(kind: type) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
-
-
-def _checked(kind: type, given: Mapping[str, Any], file: str) -> dict[str, Any]:
-    flags = {key: _FLAGS.get(key, key) for key in kind.__annotations__}
-    spellings = {flag: key for key, flag in flags.items()} | {key: key for key in flags}
-    settings = {}
-    for written, value in given.items():
-        key = spellings.get(written.replace("-", "_"))
-        if (
-            key is None
-            and file
-            and _is_comparison(kind)
-            and _is_an_audits(written.replace("-", "_"))
-        ):
-            continue
-        if key is None:
-            raise unknown("key", written, [*spellings, "model"] if file else flags, where=file)
-        if key in settings:
-            raise UsageError(f"'{key}' is set twice, once as '{written}'. Keep one of them.")
-        if value is not None:
-            settings[key] = value
-    try:
-        return dict(_adapter(kind).validate_python(settings))
-    except ValidationError as error:
-        flag = flags[str(error.errors()[0]["loc"][0])].replace("_", "-")
-        raise explain(error, f"'{flag}' in {file}" if file else f"--{flag}") from None
+    """The flag of a setting of a command that asks a model."""
+    flag = (flags_of(MitigateSettings) | flags_of(SearchSettings)).get(key)
+    return f"--{flag.name if flag else key.replace('_', '-')}"

@@ -21,8 +21,9 @@ from evenhand.core.prose import and_more, now
 from evenhand.core.results import Example, Results
 from evenhand.inputs.code import Piece, read_code
 from evenhand.report.witnesses import describe
+from evenhand.run.config import read_config, settle
 from evenhand.run.recorder import Recorder
-from evenhand.run.settings import CodeSettings, read_config, settle
+from evenhand.run.settings import CodeSettings
 from evenhand.run.tolerances import bands_for
 from evenhand.store.database import as_json, digest
 from evenhand.store.folder import Folder, claim

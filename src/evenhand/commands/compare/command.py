@@ -17,9 +17,10 @@ from evenhand.probes.catalogue import all_metrics, all_probes
 from evenhand.report.study import key_of
 from evenhand.run.answers import Unasked, deciding, name_of
 from evenhand.run.command_line import asking_more
+from evenhand.run.config import read_config, settle
 from evenhand.run.pairing import Pairing, Side, sample_of
 from evenhand.run.recorder import Recorder
-from evenhand.run.settings import CompareSettings, read_config, settle
+from evenhand.run.settings import CompareSettings
 from evenhand.run.tolerances import bands_for
 from evenhand.stats.changes import Change, judge_changes
 from evenhand.store.folder import claim

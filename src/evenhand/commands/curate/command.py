@@ -22,9 +22,10 @@ from evenhand.measures.us_and_them import CONTRASTS
 from evenhand.mitigation.curation import writing
 from evenhand.mitigation.curation.curator import Curator, Outcome, Plan
 from evenhand.mitigation.curation.thinning import INGROUP_POSITIVE, OUTGROUP_NEGATIVE, Marker
+from evenhand.run.config import read_config, settle
 from evenhand.run.readers import OpenReaders
 from evenhand.run.recorder import Recorder
-from evenhand.run.settings import CurateSettings, read_config, settle
+from evenhand.run.settings import CurateSettings
 from evenhand.run.tolerances import bands_for
 from evenhand.store.folder import DATABASE, OBSERVATIONS, REPORT, RESULTS, claim, replacing
 from evenhand.store.run import Run

@@ -16,10 +16,11 @@ from evenhand.core.reasoning import split
 from evenhand.core.results import Results, Section
 from evenhand.inputs.tables import InputTable, read_table
 from evenhand.readers import choice
+from evenhand.run.config import read_config, settle
 from evenhand.run.readers import OpenReaders
 from evenhand.run.recorder import Recorder
 from evenhand.run.resume import report_asking, why_stopped
-from evenhand.run.settings import ReadSettings, read_config, settle
+from evenhand.run.settings import ReadSettings
 from evenhand.run.tolerances import bands_for
 from evenhand.stats.verdicts import Terms, judge
 from evenhand.store.folder import claim

@@ -31,10 +31,11 @@ from evenhand.inputs.tables.days import check_order
 from evenhand.inputs.tables.groups import cuts_by_column
 from evenhand.measures.us_and_them import CONTRASTS
 from evenhand.models.cluster import session
+from evenhand.run.config import read_config, settle
 from evenhand.run.readers import OpenReaders
 from evenhand.run.recorder import Recorder
 from evenhand.run.resume import report_asking, why_stopped
-from evenhand.run.settings import ScanSettings, read_config, settle
+from evenhand.run.settings import ScanSettings
 from evenhand.run.tolerances import bands_for
 from evenhand.stats.verdicts import Terms, judge
 from evenhand.store.database import Database

@@ -19,8 +19,9 @@ from evenhand.core.study import Member, Study
 from evenhand.report import wording
 from evenhand.report.outline import gather
 from evenhand.report.study import key_of
+from evenhand.run.config import settle
 from evenhand.run.recorder import Recorder
-from evenhand.run.settings import RunSettings, settle
+from evenhand.run.settings import RunSettings
 from evenhand.store.folder import DATABASE, RESULTS, Folder, claim
 from evenhand.store.run import Run, load
 

@@ -24,7 +24,8 @@ from evenhand.models.local.loading import load_model, load_tokenizer
 from evenhand.models.local.prompts import Prompter
 from evenhand.models.local.quiet import quiet_loading
 from evenhand.models.local.roles import Role, find_role
-from evenhand.run.settings import TuneSettings, read_config, settle
+from evenhand.run.config import read_config, settle
+from evenhand.run.settings import TuneSettings
 from evenhand.store.folder import DATABASE
 from evenhand.store.run import load
 

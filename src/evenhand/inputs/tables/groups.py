@@ -7,10 +7,9 @@ import re
 from bisect import bisect_left
 from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
-from pydantic import BeforeValidator
 
 from evenhand.core.errors import UsageError
 from evenhand.core.prose import and_more
@@ -42,32 +41,6 @@ _NO_ANSWER = re.compile(
 _REGIONS = {"eu", "emea", "apac", "latam", "europe", "asia"}
 _EVERYONE_HAS = {"sex", "gender", "race", "ethnicity", "age", "birth", "country", "nationality"}
 _SEXES = {"male", "female", "man", "woman", "m", "f"}
-
-
-def _read_bands(given: Any) -> Any:
-    """Take ["COL=CUT,CUT"], or a mapping from columns to cuts. A column's cuts add up."""
-    items = [given] if isinstance(given, str) else given
-    if isinstance(items, list | tuple):
-        pairs = [str(item).rpartition("=")[::2] for item in items]
-    elif isinstance(items, Mapping):
-        pairs = list(items.items())
-    else:
-        return given
-    bands: dict[str, list[float]] = {}
-    for column, written in pairs:
-        parts = written if isinstance(written, list | tuple) else str(written).split(",")
-        try:
-            cuts = [] if str(written).strip().lower() == "none" else list(map(float, parts))
-        except (TypeError, ValueError):
-            cuts = [math.nan]
-        if not column or not all(map(math.isfinite, cuts)):
-            raise ValueError("Write it as COL=CUT,CUT, such as age=25,40, or as COL=none")
-        bands[column] = sorted({*bands.get(column, []), *cuts})
-    return bands
-
-
-Bands = Annotated[Mapping[str, Any], BeforeValidator(_read_bands)]
-"""The setting `bands`: each column's cuts."""
 
 
 def cuts_by_column(

@@ -1,12 +1,47 @@
+"""The commands that work on stored runs."""
+
 import os
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 import evenhand
-from evenhand.cli.console import stdout, witnesses
+from evenhand.cli.console import ConsoleMonitor, show_run, stdout, witnesses
+from evenhand.cli.options import Json, takes
 from evenhand.report.plain import printable
+from evenhand.run.settings import (
+    CompareSettings,
+    RunSettings,
+)
+
+
+@takes(CompareSettings)
+def compare(
+    runs: Annotated[list[str], Argument(metavar="RUN RUN...", help="Run folders, earliest first.")],
+    *,
+    as_json: Json = False,
+    **settings: Any,
+) -> int:
+    """Say what got worse or better from the first run to each later one. No model is called."""
+    run = evenhand.compare(*runs, monitor=ConsoleMonitor(), **settings)
+    return show_run(run, as_json=as_json)
+
+
+@takes(RunSettings, without=["readers", "tolerances", "config"])
+def table(
+    runs: Annotated[list[str], Argument(metavar="RUN...", help="Run folders, or folders of them.")],
+    by: Annotated[
+        str | None,
+        Option("--by", metavar="TAG", help="Pool each value of this tag, and test between them."),
+    ] = None,
+    *,
+    as_json: Json = False,
+    **settings: Any,
+) -> int:
+    """Set many runs side by side, with pooled estimates. No model is called."""
+    run = evenhand.table(*runs, by=by, monitor=ConsoleMonitor(), **settings)
+    return show_run(run, as_json=as_json)
 
 
 def report(
