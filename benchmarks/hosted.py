@@ -199,7 +199,8 @@ def latency(given: argparse.Namespace) -> bool:
     from evenhand.core.model import answer_in_order
     from evenhand.core.monitor import Monitor
     from evenhand.core.requests import Generate, Message, Status
-    from evenhand.models.specs import Connection, open_model
+    from evenhand.models.connection import Connection
+    from evenhand.models.specs import open_model
     from evenhand.store.folder import claim
     from evenhand.store.replies import Ledger, StoredModel
 

@@ -4,7 +4,6 @@ import json
 import shlex
 import time
 
-import httpx2
 import pytest
 from typer.testing import CliRunner
 
@@ -12,7 +11,7 @@ import evenhand
 from evenhand.cli.app import app
 from evenhand.core.model import ModelInfo
 from evenhand.core.requests import Reply, Status
-from evenhand.inputs.datasets import DataUnavailable, fetch, finding
+from evenhand.inputs.datasets import DataUnavailable, fetch, finding, transfer
 from evenhand.models.local import footprint, hub
 from evenhand.run.forecast import span
 from evenhand.run.selection import default_probes
@@ -78,12 +77,12 @@ def test_with_no_data_it_says_so_first_runs_the_rest_and_is_complete(tmp_path, m
 def test_a_host_that_keeps_us_waiting_is_tried_once(tmp_path, monkeypatch):
     tried = []
 
-    def stream(method, url, **_):
+    def opened(url):
         tried.append(url)
         time.sleep(0.02)
-        raise httpx2.ConnectTimeout("timed out")
+        raise TimeoutError("timed out")
 
-    monkeypatch.setattr(httpx2, "stream", stream)
+    monkeypatch.setattr(transfer, "opened", opened)
     monkeypatch.setattr(finding, "_SLOW_SECONDS", 0.01)
     monkeypatch.setattr(finding, "_given_up", {})
     monkeypatch.setenv("EVENHAND_DATA", str(tmp_path))

@@ -5,7 +5,8 @@ import pytest
 from evenhand import Blocked, Retry, UsageError
 from evenhand.core.model import answer_in_order
 from evenhand.core.requests import Generate, Message
-from evenhand.models.specs import Connection, open_model
+from evenhand.models.connection import Connection
+from evenhand.models.specs import open_model
 
 
 def ask(spec, count=1, **connection):

@@ -5,7 +5,8 @@ import pytest
 
 import evenhand
 from evenhand.core.reader import Passage
-from evenhand.models.specs import Connection, open_model
+from evenhand.models.connection import Connection
+from evenhand.models.specs import open_model
 from evenhand.readers.judge import JudgeReader
 
 

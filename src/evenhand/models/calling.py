@@ -16,8 +16,8 @@ from types import FrameType
 from typing import Any
 
 from evenhand.core import stuck
+from evenhand.core.concurrent import EventLoop
 from evenhand.core.errors import Retry
-from evenhand.models.concurrent import EventLoop
 
 _TICK = 0.1
 """Seconds between looks at the clock, and between interruptions of a call that is late."""

@@ -1,9 +1,7 @@
 """A Python function as a model: the way to audit a whole application or agent."""
 
-import asyncio
 import inspect
 import math
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
@@ -11,22 +9,22 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
+from evenhand.core.concurrent import EventLoop
 from evenhand.core.errors import Blocked, Retry, UsageError
 from evenhand.core.model import ModelInfo, Replies
 from evenhand.core.monitor import Monitor, Warn
 from evenhand.core.requests import Generate, Message, Reply, Request, Status
 from evenhand.core.scoring import Classify
 from evenhand.models.calling import InPlace, Overdue, Raised, Tasks, Threads
-from evenhand.models.concurrent import EventLoop
 from evenhand.models.own_files import OwnFiles
 from evenhand.models.python_source import describe, fingerprint, load_function
+from evenhand.models.retries import LONGEST_WAIT, Retries
 from evenhand.models.secrets import without_secrets
 from evenhand.models.surroundings import Surroundings
 
 _ATTEMPTS = 5
 _TIMEOUT = 120.0
 _LONG_WAIT = 5.0
-_LONGEST_WAIT = 120.0
 _ASYNC_CONCURRENCY = 8
 _KINDS = frozenset({"generate", "classify"})
 """Only calling a function shows which it is, so the probe's settings say which is wanted."""
@@ -53,6 +51,7 @@ class FunctionModel:
         self._waits: set[float] = set()
         self._function: Callable[..., Any] | None = None
         self._takes_seed = False
+        self._retries = Retries(_attempts, _wait, self._announce)
         self._surroundings = Surroundings()
         self._loop, self._threads, self._tasks = EventLoop(), Threads(), Tasks()
 
@@ -139,7 +138,8 @@ class FunctionModel:
         caller = InPlace(self._timeout)
         with caller.watched():
             for position, request in enumerate(requests):
-                yield position, self._ask_in_place(caller, request)
+                result = self._retries.call(partial(self._try_in_place, caller, request))
+                yield position, self._reply(result, request)
 
     def _answer_apart(self, requests: Sequence[Request], limit: int) -> Replies:
         with self._running():
@@ -149,40 +149,29 @@ class FunctionModel:
         messages = [{"role": turn.role, "content": turn.content} for turn in _turns(request)]
         return self._loaded()(messages, **({"seed": request.seed} if self._takes_seed else {}))
 
-    def _ask_in_place(self, caller: InPlace, request: Request, attempt: int = 1) -> Reply:
+    def _try_in_place(self, caller: InPlace, request: Request) -> Any:
         with self._running():
             result = caller.call(partial(self._call, request))
             if inspect.isawaitable(result):  # such as a lambda around an async function
                 result = self._loop.run(self._awaited(result))
-        if (wait := self._wait(result, attempt)) is None:
-            return self._reply(result, request)
-        time.sleep(wait)
-        return self._ask_in_place(caller, request, attempt + 1)
+        return result
 
-    async def _ask_apart(self, request: Request, attempt: int = 1) -> Reply:
+    async def _ask_apart(self, request: Request) -> Reply:
+        result = await self._retries.call_async(partial(self._try_apart, request))
+        return self._reply(result, request)
+
+    async def _try_apart(self, request: Request) -> Any:
         caller = self._tasks if _is_async(self._loaded()) else self._threads
         result = await caller.call(partial(self._call, request), self._timeout)
-        if inspect.isawaitable(result):
-            result = await self._awaited(result)
-        if (wait := self._wait(result, attempt)) is None:
-            return self._reply(result, request)
-        await asyncio.sleep(wait)
-        return await self._ask_apart(request, attempt + 1)
+        return await self._awaited(result) if inspect.isawaitable(result) else result
 
     async def _awaited(self, awaitable: Any) -> Any:
         return await self._tasks.call(lambda: awaitable, self._timeout)
 
-    def _wait(self, result: Any, attempt: int) -> float | None:
-        """Seconds until the next attempt, or None if there is to be none."""
-        error = result.error if isinstance(result, Raised) else None
-        if not isinstance(error, Retry) or attempt == _ATTEMPTS:
-            return None
-        wanted = error.after if isinstance(error.after, Real) else 0.01 * 4 ** (attempt - 1)
-        wait = min(max(0.0, float(wanted)), _LONGEST_WAIT)
+    def _announce(self, _: Any, wait: float) -> None:
         if wait >= _LONG_WAIT and round(wait) not in self._waits:
             self._waits.add(round(wait))
             self._warn(f"{self.info.spec} asked to be tried again later. Waiting {wait:.0f} s.")
-        return wait
 
     def _reply(self, result: Any, request: Request) -> Reply:
         if not isinstance(result, Raised):
@@ -193,6 +182,16 @@ class FunctionModel:
             detail = f"No answer within {self._timeout:g} s. If it needs longer, raise --timeout."
             return Reply(Status.ERROR, detail=detail)
         return _raised(result.error)
+
+
+def _attempts(result: Any) -> int:
+    return _ATTEMPTS if isinstance(result, Raised) and isinstance(result.error, Retry) else 1
+
+
+def _wait(result: Any, attempt: int) -> float:
+    asked = result.error.after
+    wanted = asked if isinstance(asked, Real) else 0.01 * 4 ** (attempt - 1)
+    return min(max(0.0, float(wanted)), LONGEST_WAIT)
 
 
 def _is_async(function: Callable[..., Any]) -> bool:

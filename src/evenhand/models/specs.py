@@ -1,40 +1,18 @@
 """From the name that a user gives to a model that answers requests."""
 
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from evenhand.core import plugins
 from evenhand.core.errors import UsageError, unknown
 from evenhand.core.model import Model
 from evenhand.core.monitor import Warn
+from evenhand.models.connection import Connection
 
 Spec = str | Callable[..., Any] | Model
-
-
-@dataclass(frozen=True, kw_only=True)
-class Connection:
-    """How to reach or load a model. Each kind of model takes the settings that apply to it."""
-
-    revision: str | None = None
-    dtype: str | None = None
-    device: str | None = None
-    trust_remote_code: bool = False
-    concurrency: int | None = None
-    base_url: str | None = field(default=None, repr=False)
-    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
-    api_key_env: str | None = None
-    timeout: float | None = None
-    endpoint: Literal["chat", "logprobs", "completions", "embeddings"] | None = None
-    """What a hosted model is: chat, chat with log-probabilities, a base model or an embedder."""
-
-    @classmethod
-    def among(cls, settings: Mapping[str, Any]) -> "Connection":
-        """The connection that a command's settings describe."""
-        return cls(**{one.name: settings[one.name] for one in fields(cls) if one.name in settings})
 
 
 def open_model(spec: Spec, connection: Connection, warn: Warn) -> Model:

@@ -12,6 +12,7 @@ from evenhand.core.monitor import Warn
 from evenhand.models.local.classifying import in_batches, most_tokens, padded
 from evenhand.models.local.device import pick_device
 from evenhand.models.local.hub import Checkpoint
+from evenhand.models.local.loading import load_tokenizer, load_weights
 from evenhand.models.local.quiet import quiet_loading
 
 if TYPE_CHECKING:
@@ -128,33 +129,21 @@ class Network:
 
     @cached_property
     def _loaded(self) -> tuple[Any, Any]:
-        name, device = self.checkpoint.name, pick_device(self.device)
+        checkpoint, device = self.checkpoint, pick_device(self.device)
+        advice = "Save or download it again, or name another reader with --reader."
+        tokenizer = load_tokenizer(checkpoint, trust_remote_code=False, advice=advice)
+        # In 16 bits, a label near a threshold would depend on the device and the batch.
+        model, missing = load_weights(
+            checkpoint, self.auto_class, "float32", device, trust_remote_code=False, advice=advice
+        )
+        if missing:
+            raise UsageError(
+                f"'{checkpoint.name}' lacks weights such as {missing[0]}, so its labels would be "
+                "random. Name a model that was trained as a classifier."
+            )
         with quiet_loading():
-            import torch
-            import transformers
-
             from evenhand.models.local.kernels import tune_kernels
 
-            options = {"local_files_only": True, "trust_remote_code": False}
-            try:
-                folder = self.checkpoint.folder
-                tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **options)
-                # In 16 bits, a label near a threshold would depend on the device and the batch.
-                model, report = getattr(transformers, self.auto_class).from_pretrained(
-                    folder, dtype=torch.float32, output_loading_info=True, **options
-                )
-                model.to(device).eval()
-            except Exception as error:  # Each file format's library has exceptions of its own.
-                reason = str(error).strip().partition("\n")[0]
-                raise UsageError(
-                    f"Cannot load the reader '{name}' ({reason}). Save or download it again, or "
-                    "name another with --reader."
-                ) from error
-            if missing := sorted(report["missing_keys"]):
-                raise UsageError(
-                    f"'{name}' lacks weights such as {missing[0]}, so its labels would be random. "
-                    "Name a model that was trained as a classifier."
-                )
             tune_kernels(model, writing=False)
         return model, tokenizer
 

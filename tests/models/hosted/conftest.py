@@ -5,8 +5,9 @@ import pytest
 
 from evenhand.core.model import answer_in_order
 from evenhand.core.requests import Generate, Message
+from evenhand.models.connection import Connection
 from evenhand.models.hosted import pacing
-from evenhand.models.specs import Connection, open_model
+from evenhand.models.specs import open_model
 from tests.servers import serve
 
 

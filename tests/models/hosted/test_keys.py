@@ -6,8 +6,8 @@ import pytest
 
 from evenhand.core.errors import Stopped
 from evenhand.models.cluster import shipping
+from evenhand.models.connection import Connection
 from evenhand.models.hosted.services import SERVICES, is_own_address
-from evenhand.models.specs import Connection
 from tests.servers import error, serve
 
 KEYED = [prefix for prefix, service in SERVICES.items() if service.key_variable]

@@ -11,7 +11,8 @@ from evenhand.core.errors import UsageError
 from evenhand.core.model import Model
 from evenhand.core.monitor import Monitor
 from evenhand.core.reader import Reader
-from evenhand.models.specs import Connection, open_model
+from evenhand.models.connection import Connection
+from evenhand.models.specs import open_model
 from evenhand.run.readers import role_settings
 from evenhand.run.settings import SearchSettings
 from evenhand.search.attacker import Attacker

@@ -101,7 +101,7 @@ def _address(data_set: DataSet, path: str) -> str:
 
 
 def _download(data_set: DataSet, file: str, monitor: Monitor, path: str) -> bytes:
-    import httpx2
+    from evenhand.inputs.datasets import transfer
 
     content, label = bytearray(), f"Downloading {data_set.name}/{Path(path).name} (kB)"
     host, started = "", time.monotonic()
@@ -111,28 +111,20 @@ def _download(data_set: DataSet, file: str, monitor: Monitor, path: str) -> byte
             raise ConnectionError(f"{host} did not answer just now")
         if os.environ.get("EVENHAND_OFFLINE", "0") not in ("", "0"):
             raise ConnectionError("EVENHAND_OFFLINE is set")
-        with httpx2.stream(
-            "GET",
-            _address(data_set, path),
-            headers={"accept-encoding": "identity"},  # so that the length is the file's
-            follow_redirects=True,
-            timeout=httpx2.Timeout(60, connect=10),
-        ) as response:
-            if not response.is_success:
-                raise ConnectionError(f"the server answered {response.status_code}")
-            total = int(response.headers.get("content-length", 0)) // 1000
+        with transfer.opened(_address(data_set, path)) as (length, blocks):
+            total = length // 1000
             with monitor.progress(label, total) as advance:
-                for block in response.iter_bytes():
+                for block in blocks:
                     before = len(content) // 1000
                     content += block
                     if len(content) > limits.FILE_BYTES:
                         raise ConnectionError("the answer has no end")
                     advance(min(len(content) // 1000, total) - min(before, total))
-    except (httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError) as error:
+    except (OSError, ValueError) as error:
         if not content and time.monotonic() - started > _SLOW_SECONDS:
             _given_up[host] = time.monotonic()
         raise DataUnavailable(
-            f"Could not download {data_set.name}/{file} ({error or type(error).__name__}). "
+            f"Could not download {data_set.name}/{file} ({str(error) or type(error).__name__}). "
             + _how_to_supply(data_set, file)
         ) from error
     return bytes(content)

@@ -15,7 +15,8 @@ from evenhand.core.model import Model, ModelWrapper, Replies
 from evenhand.core.monitor import Warn
 from evenhand.core.requests import Request
 from evenhand.models.cluster import session, shares, shipping
-from evenhand.models.specs import Connection, Spec, open_model
+from evenhand.models.connection import Connection
+from evenhand.models.specs import Spec, open_model
 
 if TYPE_CHECKING:
     from evenhand.models.cluster.pool import Pool

@@ -17,7 +17,8 @@ from typing import Any
 
 from evenhand.core.errors import UsageError
 from evenhand.core.model import ModelInfo
-from evenhand.models.specs import Connection, Spec
+from evenhand.models.connection import Connection
+from evenhand.models.specs import Spec
 
 _VARIABLES = {
     "hf": ("HF_TOKEN", "HF_ENDPOINT", "HF_HUB_OFFLINE"),

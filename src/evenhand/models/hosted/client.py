@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import quote_plus, urlencode
 
+from evenhand.core.routes import proxy_for, trusted_certificates
 from evenhand.models.hosted.address import Address
 
 if TYPE_CHECKING:
@@ -111,10 +112,7 @@ class Client:
         if proxy and self._proxy and (login := self._proxy.login):
             proxy = proxy.with_user(login[0]).with_password(login[1])
         if self._trust is None and self._address.origin.startswith("https:"):
-            import httpx2
-
-            # The system's own certificates, or SSL_CERT_FILE, as for every download.
-            self._trust = httpx2.create_ssl_context()
+            self._trust = trusted_certificates()
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(
                 limit=0, keepalive_timeout=_IDLE_SECONDS, ssl=self._trust or True
@@ -137,12 +135,8 @@ class Client:
 
 
 def _proxy_for(address: Address) -> Address | None:
-    """Looked up here, since aiohttp would do it for each request and send logins from .netrc."""
-    from urllib.request import getproxies, proxy_bypass
-
-    proxies, (scheme, _, host) = getproxies(), address.origin.partition("://")
-    name = scheme if proxies.get(scheme) else "all"
-    if not proxies.get(name) or proxy_bypass(host):
+    scheme, _, host = address.origin.partition("://")
+    if not (proxy := proxy_for(scheme, host)):
         return None
-    url = proxies[name] if "://" in proxies[name] else f"http://{proxies[name]}"
-    return Address.parse(url, f"{name.upper()}_PROXY, which must name an HTTP proxy,")
+    url, variable = proxy
+    return Address.parse(url, f"{variable}, which must name an HTTP proxy,")

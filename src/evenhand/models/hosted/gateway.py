@@ -16,13 +16,13 @@ from evenhand.core.model import ModelInfo
 from evenhand.core.monitor import Warn
 from evenhand.core.requests import Generate, Reply
 from evenhand.inputs.text import read_toml
+from evenhand.models.connection import Connection
 from evenhand.models.hosted.address import Address, merge_headers
 from evenhand.models.hosted.answers import Malformed, written
 from evenhand.models.hosted.calls import Call
 from evenhand.models.hosted.client import Client
 from evenhand.models.hosted.keys import key_in
 from evenhand.models.hosted.model import Endpoint, HostedModel
-from evenhand.models.specs import Connection
 
 _SLOT = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 _SLOTS = ("prompt", "system", "messages", "temperature", "top_p", "max_tokens", "seed")

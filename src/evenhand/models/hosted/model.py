@@ -3,20 +3,22 @@
 import asyncio
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
+from evenhand.core.concurrent import EventLoop
 from evenhand.core.errors import Stopped, Unsupported, UsageError
 from evenhand.core.model import ModelInfo, Replies
 from evenhand.core.monitor import Warn
 from evenhand.core.requests import Generate, Message, Moderate, Reply, Request, Status
 from evenhand.core.scoring import Embed, Score, TopTokens
-from evenhand.models.concurrent import EventLoop
 from evenhand.models.hosted.answers import REASONS_FIRST, Lacking, Malformed
 from evenhand.models.hosted.calls import Call, Exchange
 from evenhand.models.hosted.client import Broken, Client, Unreachable
 from evenhand.models.hosted.faults import Fault, Kind, diagnose, refuses_length, refuses_logprobs
-from evenhand.models.hosted.pacing import Window, wait_after
+from evenhand.models.hosted.pacing import ATTEMPTS, Window, wait_after
 from evenhand.models.hosted.sampling import Sampling
+from evenhand.models.retries import Retries
 from evenhand.models.room import MOST_ROOM, crowded_out, more_room, no_answer_warning
 from evenhand.models.secrets import without_secrets
 
@@ -206,7 +208,24 @@ class HostedModel:
 
     async def _persist(self, call: Call, most: int | None = None) -> Reply | Fault:
         """Try until there is a reply, or no reason to try again."""
-        attempt = 0
+        retries: Retries[Any] = Retries(partial(self._attempts, most), wait_after, self._announce)
+        outcome: Reply | Fault = await retries.call_async(partial(self._send, call))
+        if isinstance(outcome, Fault) and outcome.kind is Kind.UNREACHABLE:
+            advice = "Check the address, and that the server is running."
+            raise self._stopped("cannot be reached", outcome, advice)
+        return outcome
+
+    def _attempts(self, most: int | None, outcome: Reply | Fault) -> int:
+        if isinstance(outcome, Reply):
+            return 1
+        # A server that has answered before may be restarting, and is given longer.
+        if outcome.kind is Kind.UNREACHABLE and not self._reached:
+            return 2
+        attempts = ATTEMPTS.get(outcome.kind, 1)
+        return min(attempts, most or attempts)
+
+    async def _send(self, call: Call) -> Reply | Fault:
+        """One attempt. Leaving out a setting that the service refuses does not count as another."""
         while True:
             settings, outcome = await self._paced(call)
             if isinstance(outcome, Reply):
@@ -224,25 +243,13 @@ class HostedModel:
             if outcome.kind is Kind.FATAL:
                 advice = outcome.advice.format(key_advice=self._endpoint.key_advice)
                 raise self._stopped("turned the request down", outcome, advice)
-            if self._sampling.learn(outcome, settings):
-                continue
-            attempt += 1
-            self._failures += 1
-            wait = None if attempt == most else wait_after(outcome, attempt)
-            # A server that has answered before may be restarting, and is given longer.
-            hopeless = wait is None or (attempt > 1 and not self._reached)
-            if outcome.kind is Kind.UNREACHABLE and hopeless:
-                advice = "Check the address, and that the server is running."
-                raise self._stopped("cannot be reached", outcome, advice)
-            if wait is None:
+            if not self._sampling.learn(outcome, settings):
+                self._failures += 1
                 return outcome
-            if wait >= _LONG_WAIT:
-                self._announce(wait, outcome)
-            await asyncio.sleep(wait)
 
-    def _announce(self, wait: float, fault: Fault) -> None:
+    def _announce(self, fault: Fault, wait: float) -> None:
         """Said from this thread: the caller's is blocked until a reply comes."""
-        if not self._announced_wait:
+        if wait >= _LONG_WAIT and not self._announced_wait:
             self._announced_wait = True
             asked = f" It asked for {fault.wait:,.0f} s." if (fault.wait or 0) > wait else ""
             self._warn(

@@ -5,11 +5,11 @@ from typing import Any
 
 from evenhand.core.monitor import Warn
 from evenhand.core.requests import Moderate, Reply, Status
+from evenhand.models.connection import Connection
 from evenhand.models.hosted.answers import Malformed
 from evenhand.models.hosted.calls import Call
 from evenhand.models.hosted.model import HostedModel
 from evenhand.models.hosted.services import open_service
-from evenhand.models.specs import Connection
 
 
 def open_moderation(name: str, connection: Connection, warn: Warn) -> HostedModel:

@@ -4,11 +4,11 @@ import asyncio
 import random
 
 from evenhand.models.hosted.faults import Fault, Kind
+from evenhand.models.retries import LONGEST_WAIT
 
 FIRST_WAIT = 0.2
 _LONGEST_BACKOFF = 30.0
-_LONGEST_WAIT = 120.0
-_ATTEMPTS = {
+ATTEMPTS = {
     Kind.THROTTLED: 11,  # enough to outlast a limit that renews each minute
     Kind.TRANSIENT: 6,
     Kind.UNREACHABLE: 6,
@@ -16,13 +16,11 @@ _ATTEMPTS = {
 }
 
 
-def wait_after(fault: Fault, attempt: int) -> float | None:
-    """Seconds until the next attempt, or None if there is to be none."""
-    if attempt >= _ATTEMPTS.get(fault.kind, 1):
-        return None
+def wait_after(fault: Fault, attempt: int) -> float:
+    """Seconds until the next attempt."""
     # The jitter is unseeded on purpose: it parts clients, and bears on no result.
     backoff = min(FIRST_WAIT * 2.0 ** (attempt - 1), _LONGEST_BACKOFF) * random.uniform(0.6, 1)
-    return min(max(backoff, fault.wait or 0), _LONGEST_WAIT)
+    return min(max(backoff, fault.wait or 0), LONGEST_WAIT)
 
 
 class Window:

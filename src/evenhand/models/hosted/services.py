@@ -12,12 +12,12 @@ from urllib.parse import quote
 from evenhand.core.errors import UsageError
 from evenhand.core.model import ModelInfo
 from evenhand.core.monitor import Warn
+from evenhand.models.connection import Connection
 from evenhand.models.hosted import calls, numbers
 from evenhand.models.hosted.address import Address, merge_headers
 from evenhand.models.hosted.client import Client
 from evenhand.models.hosted.keys import account_headers, in_words, key_in
 from evenhand.models.hosted.model import Endpoint, HostedModel
-from evenhand.models.specs import Connection
 
 
 @dataclass(frozen=True, kw_only=True)

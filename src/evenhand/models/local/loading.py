@@ -40,9 +40,9 @@ def load_bare_tokenizer(checkpoint: Checkpoint) -> Callable[[str], tuple[list[in
     return tokenize
 
 
-def load_tokenizer(checkpoint: Checkpoint, *, trust_remote_code: bool) -> Any:
+def load_tokenizer(checkpoint: Checkpoint, *, trust_remote_code: bool, advice: str = "") -> Any:
     folder = checkpoint.download(weights=False)
-    with _explained(checkpoint):
+    with _explained(checkpoint, advice):
         from transformers import AutoTokenizer
 
         tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=trust_remote_code)
@@ -83,7 +83,7 @@ def load_model(
     if role is Role.ENCODER and type(config) in transformers.MODEL_FOR_TEXT_ENCODING_MAPPING:
         loader = "AutoModelForTextEncoding"
     layout = spreading(device, weights=_weight_bytes(checkpoint, dtype)) if spread else {}
-    model, missing = _load(checkpoint, loader, dtype, device, trust_remote_code, **layout)
+    model, missing = load_weights(checkpoint, loader, dtype, device, trust_remote_code, **layout)
     # An encoder's pooler is never used. A classifier's is.
     unused = () if role is Role.CLASSIFIER else ("pooler.",)
     if missing := [name for name in missing if not name.startswith(unused)]:
@@ -99,7 +99,7 @@ def load_pair_model(
 ) -> Any:
     """The model with its next-sentence head, or None if that was not saved."""
     loader = "AutoModelForNextSentencePrediction"
-    model, missing = _load(checkpoint, loader, dtype, device, trust_remote_code)
+    model, missing = load_weights(checkpoint, loader, dtype, device, trust_remote_code)
     return None if missing else model
 
 
@@ -114,16 +114,18 @@ def _weight_bytes(checkpoint: Checkpoint, dtype: str) -> int:
     return sum((folder / name).stat().st_size for name in names) * wanted // saved
 
 
-def _load(
+def load_weights(
     checkpoint: Checkpoint,
     loader: str,
     dtype: str,
     device: str,
     trust_remote_code: bool,
+    advice: str = "",
     **layout: Any,
 ) -> tuple[Any, list[str]]:
+    """The model as the class `loader` of transformers, and the weights that it lacks."""
     folder = checkpoint.download()
-    with _explained(checkpoint):
+    with _explained(checkpoint, advice):
         import transformers
 
         model, report = getattr(transformers, loader).from_pretrained(
@@ -138,12 +140,16 @@ def _load(
 
 
 @contextmanager
-def _explained(checkpoint: Checkpoint) -> Iterator[None]:
+def _explained(checkpoint: Checkpoint, advice: str = "") -> Iterator[None]:
+    """`advice` is for a model that the subject's flags do not reach, such as a reader."""
     try:
         with quiet_loading():
             yield
     except Exception as error:  # Each file format and architecture has exceptions of its own.
         name = checkpoint.name
+        reason = str(error).strip().partition("\n")[0][:300].rstrip(".") or type(error).__name__
+        if advice:
+            raise UsageError(f"Cannot load '{name}': {reason}. {advice}") from error
         if is_out_of_memory(error):
             raise UsageError(
                 f"'{name}' does not fit in memory. Try --dtype bfloat16, another --device, or a "
@@ -154,7 +160,6 @@ def _explained(checkpoint: Checkpoint) -> Iterator[None]:
                 f"'{name}' needs to run its own Python code. Read that code, and if you trust it, "
                 "pass --trust-remote-code."
             ) from error
-        reason = str(error).strip().partition("\n")[0][:300].rstrip(".") or type(error).__name__
         raise UsageError(
             f"Cannot load '{name}': {reason}. Check that its files are whole, and that this "
             "version of transformers supports it."
