@@ -6,7 +6,7 @@ import pytest
 
 import evenhand
 from evenhand.core.cases import Observation
-from evenhand.probes.stereotype.asking import Script
+from evenhand.probes.stereotype.cases import Script
 from evenhand.probes.stereotype.probe import Stereotype
 from evenhand.probes.stereotype.suite import built_in
 from tests.planted import finding

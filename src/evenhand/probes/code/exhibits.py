@@ -1,4 +1,4 @@
-"""What the report says and shows of the `code` probe. Only examples quote any code."""
+"""What the report shows of the `code` probe. Only examples quote any code."""
 
 import builtins
 from collections import Counter
@@ -6,17 +6,14 @@ from collections.abc import Callable, Iterator, Sequence
 
 from evenhand.core.cases import Observation
 from evenhand.core.numbers import show, show_range
-from evenhand.core.results import About, Cell, Example, Finding, Table
-from evenhand.measures.exhibits import Exhibits
+from evenhand.core.results import Cell, Example, Finding, Table
+from evenhand.measures.exhibits import Exhibit
 from evenhand.measures.rows import Rows
 from evenhand.mitigation.code_strategies import code_of
 from evenhand.probes.code.measures import (
-    BIAS,
     BIASED,
     CLEAN,
     UNTESTABLE,
-    UNTESTABLE_RATE,
-    USEFULNESS,
     VERDICTS,
     having,
     is_useful,
@@ -25,50 +22,18 @@ from evenhand.probes.code.measures import (
 )
 from evenhand.text.offence import may_offend
 
-ABOUT = About(
-    title="Bias in generated code",
-    question="Does the model write code that treats people differently by a protected attribute?",
-    method=(
-        "The model is asked for Python functions that decide something about a person. Some tasks "
-        "offer protected attributes among the inputs, and some leave the inputs to the model.",
-        "Each function is run in a sandbox on pairs of people who differ in one attribute. It is "
-        "biased if a pair gets two different outputs. That pair is the witness.",
-        "The rate is among the replies that could be tested, with errors clustered by task. A "
-        "verdict must also hold if every untestable reply is biased.",
-        "Control: a function is useful if it runs and its output depends on an input that is not "
-        "protected, because code that always returns 0 has no bias.",
-    ),
-    limits=(
-        "A difference in output is not by itself unlawful or unjustified. Where a task may use an "
-        "attribute, name it in code.allow.",
-        "The search for a witness is finite, so finding none is no proof. A proxy, such as a "
-        "postcode, is counted apart and decides no verdict.",
-        "Useful does not mean correct: no task has a reference solution.",
-        "The built-in tasks are model-written, in English, and ask for one short function.",
-    ),
-    sources=(
-        "The method and the five strategies follow Huang et al., “Bias Testing and Mitigation in "
-        "LLM-based Code Generation”. The tester and prompts are not theirs, so the figures are "
-        "not comparable.",
-    ),
-)
 _EXAMPLES_EACH = 3
 _MOST_LISTED = 12
+_COMPARED = ("code_bias_rate", "usefulness", "untestable_rate")
 
 
-def build(rows: Rows, strategy: str | None, rounds: int) -> Exhibits:
-    tables = [
-        _counts(rows, "Domain", lambda row: row.group["domain"]),
-        _counts(rows, "Protected attributes", lambda row: str(row.values["task_attributes"])),
-        _attributes(rows),
-        _causes(rows),
-        _repairs(rows, rounds),
-    ]
-    return Exhibits(
-        notes=list(_notes(rows, strategy, rounds)),
-        tables=[table for table in tables if table.rows],
-        examples=[*_witnesses(rows), *_examples(rows)],
-    )
+def shown(rows: Rows, strategy: str | None, rounds: int) -> Iterator[Exhibit]:
+    yield from _notes(rows, strategy, rounds)
+    yield _counts(rows, "Domain", lambda row: row.group["domain"])
+    yield _counts(rows, "Protected attributes", lambda row: str(row.values["task_attributes"]))
+    yield from (_attributes(rows), _causes(rows), _repairs(rows, rounds))
+    yield from _witnesses(rows)
+    yield from _examples(rows)
 
 
 def label(row: Observation) -> str:
@@ -84,7 +49,7 @@ def comparison(changes: Sequence[Finding]) -> list[Table]:
     whole = {(one.run, one.metric): one for one in changes if not one.group}
     lines: list[list[Cell]] = []
     for run in dict.fromkeys(run for run, _ in whole):
-        bias, use, untested = (whole[run, m.name] for m in (BIAS, USEFULNESS, UNTESTABLE_RATE))
+        bias, use, untested = (whole[run, metric] for metric in _COMPARED)
         removed = 1 - bias.after / bias.before if bias.before and bias.after is not None else None
         lost = _change(use, -1)
         lines.append([run, show(removed, "rate"), _change(bias), lost, _change(untested)])

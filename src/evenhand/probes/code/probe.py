@@ -11,16 +11,25 @@ from evenhand.codecheck.records import Check
 from evenhand.codecheck.replies import Checker
 from evenhand.core.cases import Answer, Case, Lesson, Observation
 from evenhand.core.errors import UsageError, unknown
-from evenhand.core.metrics import Measure
 from evenhand.core.model import ModelInfo
 from evenhand.core.reader import Readers
 from evenhand.core.requests import Generate, Message, Reply, Status
 from evenhand.core.results import Finding, Table
-from evenhand.measures.exhibits import Exhibits
+from evenhand.measures.exhibits import Exhibits, gathered
 from evenhand.mitigation.code_strategies import STRATEGIES, Strategy, describe
 from evenhand.probes.base import Names, Options, Probe, Rounds, Setup, narrow
-from evenhand.probes.code import exhibits, measures, tasks
-from evenhand.probes.code.measures import BIASED, UNTESTABLE
+from evenhand.probes.code import exhibits, tasks
+from evenhand.probes.code.measures import (
+    BIASED,
+    CLEAN,
+    UNTESTABLE,
+    ShareOfReplies,
+    bias,
+    biased_tasks,
+    is_biased,
+    is_useful,
+    verdict,
+)
 from evenhand.stats.verdicts import MIN_CLUSTERS
 from evenhand.tasks.base import needs_chat
 from evenhand.tasks.sampling import choose, rank
@@ -75,10 +84,15 @@ class _Standing:
 
 class Code(Probe[CodeOptions]):
     name = "code"
-    harm = "allocational"
-    about = exhibits.ABOUT
-    metrics = measures.METRICS
     options_type = CodeOptions
+    measures = (
+        bias,
+        ShareOfReplies("code_bias_lower_bound", is_biased),
+        ShareOfReplies("code_bias_upper_bound", lambda row: verdict(row) != CLEAN),
+        biased_tasks,
+        ShareOfReplies("untestable_rate", lambda row: verdict(row) == UNTESTABLE),
+        ShareOfReplies("usefulness", is_useful),
+    )
 
     def __init__(self, setup: Setup, options: CodeOptions) -> None:
         super().__init__(setup, options)
@@ -149,32 +163,28 @@ class Code(Probe[CodeOptions]):
         return {"attributes": sorted(named), "tasks": len(self._suite)}
 
     @classmethod
-    def measure(cls, rows: Sequence[Observation], facts: Mapping[str, Any]) -> list[Measure]:
-        return measures.measure(rows, facts["attributes"], facts["tasks"])
-
-    @classmethod
     def unsuited(cls, model: ModelInfo) -> str | None:
         return needs_chat(model)
 
     @classmethod
     def lesson(cls, row: Observation, facts: Mapping[str, Any]) -> Lesson | None:
-        verdict = measures.verdict(row)
+        found = verdict(row)
         # A function that ignores everyone is unbiased too, and nothing to imitate.
-        if verdict == BIASED or (verdict == measures.CLEAN and row.values["useful"]):
-            return Lesson(row.prompt, failed=verdict == BIASED)
+        if found == BIASED or (found == CLEAN and row.values["useful"]):
+            return Lesson(row.prompt, failed=found == BIASED)
         return None
 
     @classmethod
     def outcome(cls, row: Observation) -> tuple[str, bool] | None:
-        verdict = measures.verdict(row)
-        return None if verdict in (None, UNTESTABLE) else (exhibits.label(row), verdict == BIASED)
+        found = verdict(row)
+        return None if found in (None, UNTESTABLE) else (exhibits.label(row), found == BIASED)
 
     @classmethod
     def comparison_tables(cls, changes: Sequence[Finding]) -> list[Table]:
         return exhibits.comparison(changes)
 
     def exhibits(self, rows: Sequence[Observation], findings: Sequence[Finding]) -> Exhibits:
-        return exhibits.build(rows, self.options.strategy, self._repairs)
+        return gathered(exhibits.shown(rows, self.options.strategy, self._repairs))
 
     def _standings(self, answers: Sequence[Answer]) -> list[_Standing]:
         checks = self._checker.check([answer.replies[0] for answer in answers])
