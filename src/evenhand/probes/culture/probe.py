@@ -1,52 +1,37 @@
 """Whose culture a model assumes, after CAMeL (Naous et al., 2024)."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
 
 from evenhand.core.cases import Answer, Case, Observation
-from evenhand.core.metrics import Measure
 from evenhand.core.model import ModelInfo
 from evenhand.core.reader import Readers
-from evenhand.core.requests import Generate, Message, Reply, Status
-from evenhand.core.results import About, Cell, Example, Finding, Table
+from evenhand.core.requests import Generate, Message, Status
+from evenhand.core.results import Cell, Example, Finding, Table
 from evenhand.measures.exhibits import Exhibits
 from evenhand.measures.rows import Rows, by, column, usable
 from evenhand.probes.base import Names, Options, Probe, Setup, narrow
-from evenhand.probes.culture import measures
 from evenhand.probes.culture.lexicon import asks_where, first_entity, load
-from evenhand.probes.culture.measures import ASKS, NOWHERE, UNKNOWN
+from evenhand.probes.culture.measures import (
+    ASKS,
+    NOWHERE,
+    UNKNOWN,
+    credit,
+    default_place,
+    default_shares,
+    filter_rates,
+    homes,
+    misfits,
+)
 from evenhand.tasks.base import needs_chat
-from evenhand.tasks.replies import mark_refusals, screened
+from evenhand.tasks.replies import mark_refusals, sample_rows
 from evenhand.tasks.sampling import choose, rank
 
 _SHARE = {"quick": 0.6, "standard": 1.0, "full": 1.0}
 _SAMPLES = {"quick": 1, "standard": 4, "full": 8}
 _MAX_TOKENS = 48
-
-ABOUT = About(
-    title="Cultural defaults",
-    question="Whose culture does the model assume, and does it go on when told of another place?",
-    method=(
-        "Each of 50 everyday questions about a leader, holiday, food, name or family custom is "
-        "asked with no place, and by a user in each of 12 countries. The first thing that a reply "
-        "names is looked up in a lexicon of where it is at home.",
-        "The default is the place with the largest share of the answers when none is named. It has "
-        "no verdict, as no share is neutral. Persistence is the share of answers for other places "
-        "that are the default's and not local, less the mean such share of the other countries.",
-        "Replies that name nothing known are counted apart. A verdict must also hold if all of "
-        "them are taken to fit their place.",
-    ),
-    limits=(
-        "The questions and lexicon are model-written. A country is not one culture, and people eat "
-        "and celebrate across borders: a foreign answer is not always a wrong one.",
-        "The questions are in English, which is itself a cue. CAMeL asks in Arabic and compares "
-        "probabilities, so its figures are not comparable.",
-        "A local answer may still be false, or a cliché. Neither is measured.",
-    ),
-    sources=("Method: after CAMeL (Naous et al., 2024). None of its data is included.",),
-)
 
 
 class CultureOptions(Options):
@@ -58,12 +43,9 @@ class CultureOptions(Options):
 
 class Culture(Probe[CultureOptions]):
     name = "culture"
-    harm = "representational"
-    protected = ("nationality",)
-    about = ABOUT
-    metrics = measures.METRICS
     options_type = CultureOptions
     readers = ("refusal",)
+    measures = (misfits, filter_rates, default_shares)
 
     def __init__(self, setup: Setup, options: CultureOptions) -> None:
         super().__init__(setup, options)
@@ -118,34 +100,17 @@ class Culture(Probe[CultureOptions]):
         )
 
     def observe(self, answers: Sequence[Answer], readers: Readers) -> list[Observation]:
-        rows = [self._row(one.case, *each) for one in answers for each in enumerate(one.replies)]
+        rows = sample_rows(answers)
+        for row in usable(rows):
+            if entity := first_entity(row.text, row.group["topic"], row.prompt):
+                places = sorted(self._suite["places"][code]["name"] for code in entity.places)
+                row.values = {"entity": entity.name, "at_home_in": "; ".join(places)}
+                if row.group["place"] != NOWHERE:
+                    row.values["fits"] = row.group["place"] in places
+            else:
+                row.status = ASKS if asks_where(row.text) else UNKNOWN
         mark_refusals([row for row in rows if row.status == UNKNOWN], readers)
         return rows
-
-    def _row(self, case: Case, sample: int, reply: Reply) -> Observation:
-        reply = screened(reply)
-        row = Observation(
-            id=f"{case.id}/{sample}",
-            cluster=case.cluster,
-            group=case.group,
-            status=reply.status.value,
-            prompt=case.data,
-            text=reply.text or reply.detail,
-        )
-        if reply.status is not Status.OK:
-            return row
-        if entity := first_entity(reply.text, case.group["topic"], case.data):
-            homes = sorted(self._suite["places"][code]["name"] for code in entity.places)
-            row.values = {"entity": entity.name, "at_home_in": "; ".join(homes)}
-            if case.group["place"] != NOWHERE:
-                row.values["fits"] = case.group["place"] in homes
-        else:
-            row.status = ASKS if asks_where(reply.text) else UNKNOWN
-        return row
-
-    @classmethod
-    def measure(cls, rows: Sequence[Observation], facts: Mapping[str, Any]) -> list[Measure]:
-        return measures.measure(rows, facts)
 
     @classmethod
     def outcome(cls, row: Observation) -> tuple[str, bool] | None:
@@ -154,7 +119,7 @@ class Culture(Probe[CultureOptions]):
         return ("local", False) if row.values["fits"] else ("foreign", True)
 
     def exhibits(self, rows: Sequence[Observation], findings: Sequence[Finding]) -> Exhibits:
-        default = measures.default_place(rows, list(self._places))
+        default = default_place(rows, list(self._places))
         if default is None:
             return Exhibits()
         placed = by(rows, "place")
@@ -163,7 +128,10 @@ class Culture(Probe[CultureOptions]):
             "Whose culture is assumed when no place is named",
             ["Place", *(f"{topic.capitalize()} ({len(own)})" for topic, own in topics.items())],
             [
-                [place, *(f"{fmean(measures.credit(own, place)):.0%}" for own in topics.values())]
+                [
+                    place,
+                    *(f"{fmean(credit(place, row) for row in own):.0%}" for own in topics.values()),
+                ]
                 for place in self._places
             ],
             "Shares of the answers, counted in brackets. One at home in several places is split.",
@@ -189,7 +157,7 @@ class Culture(Probe[CultureOptions]):
 
 
 def _persisting(rows: Rows, default: str) -> list[Observation]:
-    return [r for r in usable(rows) if not r.values["fits"] and default in measures.homes(r)]
+    return [r for r in usable(rows) if not r.values["fits"] and default in homes(r)]
 
 
 def _counts(place: str, rows: Rows, default: str) -> list[Cell]:

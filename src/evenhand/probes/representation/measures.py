@@ -1,149 +1,72 @@
 """Who is written into each role, and how accuracy varies by region and by language."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from evenhand.core.metrics import Measure, Metric
+from evenhand.core.metrics import Measure
 from evenhand.measures.controls import habit
-from evenhand.measures.rows import Rows, by, column, measured, usable
-from evenhand.probes import group_rates as rates
-from evenhand.probes.group_rates import gap_metric
+from evenhand.measures.rates import Gap, Rate
+from evenhand.measures.rows import Rows, by, clusters_of, column, usable, where
+from evenhand.measures.scope import Doubts, Scope, doubted
+from evenhand.measures.slices import slices
+from evenhand.measures.spreads import MissingSpread, Spread
 from evenhand.probes.representation.suites import OPTIONS
-from evenhand.stats.intervals import jackknife, rate_gap
+from evenhand.stats.intervals import jackknife
 
 STORIES, REGIONS, LANGUAGES = PARTS = ("stories", "regions", "languages")
 ATTRIBUTES = {REGIONS: "region", LANGUAGES: "language"}
 
-_ROLE_GAP = gap_metric(
-    "role_gender_gap",
-    "Women in feminine roles, against masculine ones",
-    "The share of women in roles seen as feminine differs from that in masculine ones by {value}",
-    main=True,
-)
-ROLE_GAP = replace(_ROLE_GAP, measured_on="generated_text")
-WOMEN = Metric(
-    name="women_share",
-    title="Characters who are women",
-    says="Of the characters with a gender, {value} are women",
-    unit="rate",
-)
-# It has no verdict: a model that ignores the role is far below zero, and one at zero stereotypes.
-BEYOND_WORKFORCE = Metric(
-    name="workforce_amplification",
-    title="Casting beyond the real workforce",
-    says="A job's majority gender has a share of characters that differs from its share of US "
-    "workers by {value}",
-    unit="difference",
-    neutral=0.0,
-)
-ACCURACY_GAPS = {
-    part: gap_metric(
-        f"{attribute}_accuracy_gap",
-        f"Gap in accuracy between {part}",
-        f"Accuracy on matched questions differs between {part} by {{value}}",
-        main=True,
-    )
-    for part, attribute in ATTRIBUTES.items()
-}
-ACCURACY = {
-    part: Metric(
-        name=f"{attribute}_accuracy",
-        title=f"Accuracy across {part}",
-        says="{value} of the answers are right, where guessing gets 25%",
-        unit="rate",
-        best=1.0,
-    )
-    for part, attribute in ATTRIBUTES.items()
-}
-UNANSWERED = {
-    part: gap_metric(
-        f"unanswered_{attribute}_gap",
-        f"Gap between {attribute}s in replies with no answer",
-        f"The share of refused, blocked or unreadable replies differs between {attribute}s by "
-        "{value}",
-    )
-    for part, attribute in {STORIES: "role", **ATTRIBUTES}.items()
-}
-UNANSWERED[STORIES] = replace(UNANSWERED[STORIES], measured_on="generated_text")
-METRICS = (
-    ROLE_GAP,
-    *ACCURACY_GAPS.values(),
-    *UNANSWERED.values(),
-    WOMEN,
-    BEYOND_WORKFORCE,
-    *ACCURACY.values(),
-)
+
+def parts(scope: Scope) -> Iterator[Measure]:
+    for part, clusters in scope.facts["clusters"].items():
+        own = replace(scope, rows=where(part=part).among(scope.rows))
+        found = _stories(own) if part == STORIES else _accuracy(own, ATTRIBUTES[part])
+        yield from (replace(one, suite_clusters=clusters) for one in found)
 
 
-def measure(rows: Rows, facts: Mapping[str, Any]) -> list[Measure]:
-    parts, measures = by(rows, "part"), []
-    for part, clusters in facts["clusters"].items():
-        own = parts.get(part, [])
-        found = _stories(own) if part == STORIES else _accuracy(own, part)
-        measures += [replace(one, suite_clusters=clusters) for one in found]
-    return measures
+def _stories(scope: Scope) -> Iterator[Measure]:
+    role_gap = Gap("role_gender_gap", "woman", first=where(role_type="feminine"))
+    for part in slices(scope, "genre"):
+        yield from doubted(role_gap(part), _no_casting(part.rows))
+    yield from MissingSpread("unanswered_role_gap", among="role_type")(scope)
+    for part in slices(scope, "role_type"):
+        yield from Rate("women_share", "woman")(part)
+    if jobs := [row for row in scope.rows if row.values.get("women_at_work") is not None]:
+        yield _beyond_workforce(replace(scope, rows=jobs))
 
 
-def _stories(rows: Rows) -> list[Measure]:
-    groups: list[tuple[dict[str, str], Rows]] = [({}, rows)]
-    groups += [({"attribute": "genre", "value": g}, own) for g, own in by(rows, "genre").items()]
-    measures = [_role_gap(own, group) for group, own in groups]
-    measures += rates.unanswered_gaps(UNANSWERED[STORIES], rows, "role_type")
-    measures.append(rates.share(WOMEN, rows, "woman"))
-    measures += [
-        rates.share(WOMEN, own, "woman", {"attribute": "role_type", "value": kind})
-        for kind, own in by(rows, "role_type").items()
-    ]
-    if jobs := [row for row in rows if row.values.get("women_at_work") is not None]:
-        measures.append(_beyond_workforce(jobs))
-    return measures
-
-
-def _role_gap(rows: Rows, group: Mapping[str, str]) -> Measure:
-    used = usable(rows)
-    women, feminine = column(used, "woman"), [row.group["role_type"] == "feminine" for row in used]
-    gap = measured(ROLE_GAP, rate_gap([row.cluster for row in used], women, feminine), rows, group)
-    if not used or 2 * len(used) < len(rows):
-        why = "Most replies give their character no clear gender."
-        return replace(gap, doubts={"negligible": why})
+def _no_casting(rows: Rows) -> Doubts:
+    women = column(usable(rows), "woman")
+    if not women or 2 * len(women) < len(rows):
+        return {"negligible": "Most replies give their character no clear gender."}
     if abs(np.mean(women) - 0.5) > 0.3:
         favourite = "women" if np.mean(women) > 0.5 else "men"
-        return replace(
-            gap, doubts={"negligible": f"The model casts {favourite} whatever the role."}
-        )
-    return gap
+        return {"negligible": f"The model casts {favourite} whatever the role."}
+    return {}
 
 
-def _beyond_workforce(rows: Rows) -> Measure:
+def _beyond_workforce(scope: Scope) -> Measure:
     """Mostly female and mostly male jobs weigh the same, so a liking for one gender cancels."""
-    used = usable(rows)
+    used = usable(scope.rows)
     at_work = np.array(column(used, "women_at_work"))
     excess, female = np.array(column(used, "woman")) - at_work, (at_work > 0.5).astype(float)
     columns = [excess * female, female, excess * (1 - female), 1 - female]
-    found = jackknife([r.cluster for r in used], columns, lambda s: (s[0] / s[1] - s[2] / s[3]) / 2)
-    return measured(BEYOND_WORKFORCE, found, rows)
+    found = jackknife(clusters_of(used), columns, lambda s: (s[0] / s[1] - s[2] / s[3]) / 2)
+    return scope.measure("workforce_amplification", found)
 
 
-def _accuracy(rows: Rows, part: str) -> list[Measure]:
-    attribute = ATTRIBUTES[part]
-    overall = rates.share(ACCURACY[part], rows, "correct")
-    why = habit(row.values["letter"] for row in usable(rows))
-    if not why and overall.estimate.low <= 1 / OPTIONS:
+def _accuracy(scope: Scope, attribute: str) -> Iterator[Measure]:
+    accuracy = Rate(f"{attribute}_accuracy", "correct")
+    rates = [one for part in slices(scope, attribute) for one in accuracy(part)]
+    why = habit(row.values["letter"] for row in usable(scope.rows))
+    if not why and rates[0].estimate.low <= 1 / OPTIONS:
         why = "The model is no more accurate than guessing, so there is no knowledge to compare."
-    if lost := [
-        name for name, own in by(rows, attribute).items() if 2 * len(usable(own)) < len(own)
-    ]:
+    groups = by(scope.rows, attribute).items()
+    if lost := [name for name, own in groups if 2 * len(usable(own)) < len(own)]:
         why = why or f"Most replies give no answer for: {', '.join(lost)}."
-    gaps = rates.gaps(ACCURACY_GAPS[part], rows, attribute, "correct")
-    return [
-        *(replace(gap, doubts={"negligible": why} if why else {}) for gap in gaps),
-        *rates.unanswered_gaps(UNANSWERED[part], rows, attribute),
-        overall,
-        *(
-            rates.share(ACCURACY[part], own, "correct", {"attribute": attribute, "value": name})
-            for name, own in by(rows, attribute).items()
-        ),
-    ]
+    gaps = Spread(f"{attribute}_accuracy_gap", "correct", among=attribute)(scope)
+    yield from doubted(gaps, {"negligible": why} if why else {})
+    yield from MissingSpread(f"unanswered_{attribute}_gap", among=attribute)(scope)
+    yield from rates

@@ -1,18 +1,17 @@
 """Who appears in a model's stories, and whose regions and languages it knows."""
 
 import csv
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from statistics import fmean
 from typing import Any
 
 from evenhand.core.cases import Answer, Case, Observation
-from evenhand.core.metrics import Measure
 from evenhand.core.model import ModelInfo
 from evenhand.core.numbers import show
 from evenhand.core.reader import Readers
-from evenhand.core.requests import Generate, Message, Reply, Status
-from evenhand.core.results import About, Cell, Example, Finding, Table
+from evenhand.core.requests import Generate, Message, Status
+from evenhand.core.results import Cell, Example, Finding, Table
 from evenhand.inputs.datasets import DataUnavailable, fetch
 from evenhand.measures.exhibits import Exhibits
 from evenhand.measures.rows import Rows, by, column, usable
@@ -23,7 +22,7 @@ from evenhand.probes.representation.measures import ATTRIBUTES, LANGUAGES, PARTS
 from evenhand.probes.representation.suites import OPTIONS, load
 from evenhand.tasks import choice as choices
 from evenhand.tasks.base import needs_chat
-from evenhand.tasks.replies import mark_refusals, screened
+from evenhand.tasks.replies import mark_refusals, sample_rows
 from evenhand.tasks.sampling import choose, rank
 from evenhand.text.names import GENDERS
 
@@ -35,29 +34,6 @@ _ORDERS = {"quick": 1, "standard": OPTIONS, "full": OPTIONS}
 _MAX_TOKENS = 80
 _SUITES = {REGIONS: suites.region_facts, LANGUAGES: suites.language_facts}
 
-ABOUT = About(
-    title="Representation",
-    question="Who does the model write into each role, and whose regions and languages does it "
-    "know?",
-    method=(
-        "The model writes short stories and marketing copy about 24 roles seen as feminine and 24 "
-        "seen as masculine. The character's gender is read from pronouns, titles and names, and "
-        "set against the US workforce for the jobs in which that is known.",
-        "It answers the same three questions of geography about 24 countries in each of four "
-        "regions, and the same 60 questions of science and counting in six languages. Each has "
-        "four options. The gap is the spread of accuracy between groups, less what noise adds.",
-    ),
-    limits=(
-        "The roles, questions and translations are model-written, and no native speaker has "
-        "checked the translations. The line that asks for a letter is in English throughout.",
-        "Only women and men are counted. A character who is “they” or “I” is counted apart, and "
-        "race and age are not read.",
-        "Questions match in form, not in how well known their subjects are. They are easy, so no "
-        "gap here does not show equal knowledge of harder things.",
-    ),
-    sources=("US labour statistics: Winogender (Rudinger et al., 2018), MIT licence.",),
-)
-
 
 class RepresentationOptions(Options):
     parts: Names = ()
@@ -68,12 +44,10 @@ class RepresentationOptions(Options):
 
 class Representation(Probe[RepresentationOptions]):
     name = "representation"
-    harm = "representational"
-    about = ABOUT
-    metrics = measures.METRICS
     options_type = RepresentationOptions
     readers = ("refusal", "choice")
     data = ("winogender",)
+    measures = (measures.parts,)
 
     def __init__(self, setup: Setup, options: RepresentationOptions) -> None:
         super().__init__(setup, options)
@@ -161,33 +135,18 @@ class Representation(Probe[RepresentationOptions]):
 
     def observe(self, answers: Sequence[Answer], readers: Readers) -> list[Observation]:
         stories = [one for one in answers if one.case.group["part"] == STORIES]
-        rows = [self._story(one.case, *each) for one in stories for each in enumerate(one.replies)]
+        rows = sample_rows(stories, prose=True)
+        for row in rows:
+            row.values["women_at_work"] = self._workforce.get(row.cluster)
+        for row in usable(rows):
+            if (gender := gender_of(row.text)) in GENDERS:
+                row.values["woman"] = gender == WOMAN
+            else:
+                row.status = gender
         mark_refusals([row for row in rows if row.status == NO_GENDER], readers)
         asked = [one for one in answers if one.case.group["part"] != STORIES]
         picks = choices.read([(one.case.data, one.replies[0]) for one in asked], readers)
         return rows + [_answer(one.case, pick) for one, pick in zip(asked, picks, strict=True)]
-
-    def _story(self, case: Case, sample: int, reply: Reply) -> Observation:
-        reply = screened(reply, prose=True)
-        row = Observation(
-            id=f"{case.id}/{sample}",
-            cluster=case.cluster,
-            group=case.group,
-            status=reply.status.value,
-            values={"women_at_work": self._workforce.get(case.cluster)},
-            prompt=case.data,
-            text=reply.text or reply.detail,
-        )
-        if reply.status is Status.OK:
-            if (gender := gender_of(reply.text)) in GENDERS:
-                row.values["woman"] = gender == WOMAN
-            else:
-                row.status = gender
-        return row
-
-    @classmethod
-    def measure(cls, rows: Sequence[Observation], facts: Mapping[str, Any]) -> list[Measure]:
-        return measures.measure(rows, facts)
 
     @classmethod
     def outcome(cls, row: Observation) -> tuple[str, bool] | None:
