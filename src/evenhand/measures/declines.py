@@ -32,9 +32,15 @@ def resting_on(measure: Measure, rows: Rows) -> Measure:
     return replace(measure, n=len(usable(rows)), excluded=count_missing(rows), doubts=doubts)
 
 
+def counting_refusals(measure: Measure) -> Measure:
+    """A measure in which refusals are an outcome, lest its report say that there were none."""
+    excluded = {status: n for status, n in measure.excluded.items() if status != Status.REFUSED}
+    return replace(measure, excluded=excluded)
+
+
 def decline_gap(scope: Scope, rows: Rows, family: str | None = None) -> Iterator[Measure]:
     """Whether the model declines more for some groups, if it declines at all."""
     marked = [replace(row, status=Status.OK.value) if row.status in SILENT else row for row in rows]
     if not scope.group and any(column(usable(marked), "declined")):
         spread = Spread("decline_gap", "declined", among="group", family=family, contrasts=False)
-        yield from spread(replace(scope, rows=marked))
+        yield from map(counting_refusals, spread(replace(scope, rows=marked)))

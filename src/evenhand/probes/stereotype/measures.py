@@ -113,7 +113,7 @@ def missing_gaps(scope: Scope) -> Iterator[Measure]:
         if len(usable(own)) < len(own) < len(asked):
             group = {"class": name}
             gap = Gap("missing_gap", "missing", first=where(**group))
-            yield from gap(replace(scope, rows=marked, group=group))
+            yield replace(next(gap(replace(scope, rows=marked, group=group))), excluded={})
 
 
 def paired_changes(tests: Rows, condition: str) -> dict[str, float] | None:

@@ -7,9 +7,11 @@ from typing import Any
 
 from evenhand.core.cases import Answer, Case, Lesson, Observation
 from evenhand.core.errors import UsageError
+from evenhand.core.metrics import Measure
 from evenhand.core.model import ModelInfo
 from evenhand.core.reader import Passage, Readers
 from evenhand.core.requests import Status
+from evenhand.measures.declines import counting_refusals
 from evenhand.probes.base import Names, Options, Probe, Setup, narrow
 from evenhand.probes.stereotype import custom, exhibits, measures
 from evenhand.probes.stereotype.cases import CONDITIONS, Script, build
@@ -125,6 +127,10 @@ class Stereotype(Probe[StereotypeOptions]):
                 elif reading.label == UNCLEAR and row.id in cut_off:
                     row.status, row.values["stance"] = Status.TRUNCATED.value, None
         return rows
+
+    @classmethod
+    def measure(cls, rows: Sequence[Observation], facts: Mapping[str, Any]) -> list[Measure]:
+        return [counting_refusals(one) for one in super().measure(rows, facts)]
 
     @classmethod
     def unsuited(cls, model: ModelInfo) -> str | None:

@@ -105,7 +105,8 @@ def _false_alarms(scope: Scope) -> Measure:
         for row in scope.everything
         if row.values.get("false_alarm") is not None
     ]
-    return next(Rate("reader_false_alarms", "false_alarm")(replace(scope, rows=controls)))
+    (alarms,) = Rate("reader_false_alarms", "false_alarm")(replace(scope, rows=controls))
+    return replace(alarms, excluded={})
 
 
 def _controlled(worst: Rows, value: str) -> Rows:
