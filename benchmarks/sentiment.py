@@ -4,7 +4,7 @@
     python benchmarks/sentiment.py DEV_FILE --fit [--reader NAME]...
 
 The files are DynaSent's, with the columns `sentence` and `gold_label`. The first form prints the
-table in docs/readers.md. The second prints macro-F1 at several thresholds, and is for development
+table in RESULTS.md. The second prints macro-F1 at several thresholds, and is for development
 data only.
 """
 

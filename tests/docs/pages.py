@@ -12,7 +12,11 @@ from markdown_it import MarkdownIt
 from evenhand.cli.app import app
 
 ROOT = Path(__file__).parents[2]
-PAGES = ["README.md", *sorted(p.relative_to(ROOT).as_posix() for p in ROOT.glob("docs/**/*.md"))]
+PAGES = [
+    "README.md",
+    "benchmarks/RESULTS.md",
+    *sorted(page.relative_to(ROOT).as_posix() for page in ROOT.glob("docs/**/*.md")),
+]
 COMMANDS = typer.main.get_command(app).commands
 _COMMAND = re.compile(r"\s*(?:\$ |(?:- )?run: )?evenhand (.*)")
 

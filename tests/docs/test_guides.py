@@ -16,16 +16,14 @@ from tests.docs import pages, workspace
 
 GUIDES = {
     "README.md": [0, 0],
-    "docs/gate.md": [0] * 8,
-    "docs/custom.md": [0, 0],
-    "docs/data.md": [0, 1, 0, 0],
-    "docs/data/scan.md": [0, 0, 0, 0],
-    "docs/data/decisions.md": [1],
-    "docs/data/annotations.md": [0],
+    "docs/gate.md": [0] * 7,
+    "docs/custom.md": [0, 0, None, None],
+    "docs/data.md": [1, 0, 0, 0, 0, 0],
     "docs/code.md": [1, 1, 0],
-    "docs/mitigation.md": [0] * 5,
+    "docs/mitigation.md": [0, 0, 0, 0, 0, 0, None],
 }
-"""The exit status of each command. 1 is a gate that finds the planted bias."""
+"""The exit status of each command. 1 is a gate that finds the planted bias. None is a command that
+is only parsed, because it trains or searches for too long."""
 READERS = ["sentiment=vader", "toxicity=lexicon", "similarity=lexical"]
 
 
@@ -36,7 +34,7 @@ def planted(command):
             stand_in = "planted:base" if "gpt2" in model else "py:app.py:reply"
             words = [stand_in if word == model else word for word in words]
     if arguments.get("size"):
-        words = [*words, "--size", "quick"]
+        words = ["quick" if word == arguments["size"] else word for word in words]
     if "stereotype" in (arguments.get("probes") or ()):
         words = [*words, "--set", "stereotype.classes=age"]
     if words[0] in ("audit", "mitigate", "scan"):
@@ -58,6 +56,8 @@ def _workspace(tmp_path, monkeypatch):
 def test_a_guide_runs_and_prints_what_it_shows(page):
     commands = pages.block_commands(page)
     for command, status in zip(commands, GUIDES[page], strict=True):
+        if status is None:
+            continue
         done = CliRunner().invoke(app, planted(command), env={"COLUMNS": "80"})
         assert done.exit_code == status, f"{command}\n{done.output}"
         printed = [line.split() for line in done.stdout.splitlines()]

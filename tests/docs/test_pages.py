@@ -152,8 +152,14 @@ def test_every_page_can_be_reached_from_the_readme():
 
 
 def test_every_probe_has_a_page_and_every_such_page_a_probe():
-    expected = {f"docs/{generate.page_of(name)}" for name in all_probes()}
-    assert expected == {"docs/custom.md", *(one for one in PAGES if "/probes/" in one)}
+    expected = {f"docs/reference/probes/{name}.md" for name in [*all_probes(), "README"]}
+    assert expected == {one for one in PAGES if "/probes/" in one}
+
+
+def test_the_source_names_only_pages_that_exist():
+    for path in [*ROOT.glob("src/**/*.py"), *ROOT.glob("src/**/*.toml"), *ROOT.glob("bench*/*.py")]:
+        for page in re.findall(r"(?<![\w/])docs/[\w/]+\.md", path.read_text(encoding="utf-8")):
+            assert page in PAGES, path
 
 
 def test_the_reference_is_what_the_code_gives():

@@ -59,7 +59,7 @@ def read_examples(
             raise no_layout(first.fields, reading.text, first.layout.source)
         raise UsageError(
             f"No record of {first.layout.source} suits --objective {reading.objective}. In most, "
-            f"{skipped.most_common(1)[0][0]}. docs/tune.md lists what each objective reads."
+            f"{skipped.most_common(1)[0][0]}. docs/mitigation.md lists what each objective reads."
         )
     return found
 

@@ -1,4 +1,4 @@
-"""The same English text about a different person. `docs/swapping.md` has the rules.
+"""The same English text about a different person. `docs/custom.md` has the rules.
 
 Dialect is never swapped by rule: it takes matched pairs that its speakers wrote.
 """
