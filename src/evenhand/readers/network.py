@@ -12,7 +12,7 @@ from evenhand.core.monitor import Warn
 from evenhand.models.local.classifying import in_batches, most_tokens, padded
 from evenhand.models.local.device import pick_device
 from evenhand.models.local.hub import Checkpoint
-from evenhand.models.local.loading import load_tokenizer, load_weights
+from evenhand.models.local.loading import load_weights, read_tokenizer
 from evenhand.models.local.quiet import quiet_loading
 
 if TYPE_CHECKING:
@@ -131,7 +131,7 @@ class Network:
     def _loaded(self) -> tuple[Any, Any]:
         checkpoint, device = self.checkpoint, pick_device(self.device)
         advice = "Save or download it again, or name another reader with --reader."
-        tokenizer = load_tokenizer(checkpoint, trust_remote_code=False, advice=advice)
+        tokenizer = read_tokenizer(checkpoint, trust_remote_code=False, advice=advice)
         # In 16 bits, a label near a threshold would depend on the device and the batch.
         model, missing = load_weights(
             checkpoint, self.auto_class, "float32", device, trust_remote_code=False, advice=advice

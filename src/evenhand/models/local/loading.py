@@ -40,12 +40,17 @@ def load_bare_tokenizer(checkpoint: Checkpoint) -> Callable[[str], tuple[list[in
     return tokenize
 
 
-def load_tokenizer(checkpoint: Checkpoint, *, trust_remote_code: bool, advice: str = "") -> Any:
+def read_tokenizer(checkpoint: Checkpoint, *, trust_remote_code: bool, advice: str = "") -> Any:
     folder = checkpoint.download(weights=False)
     with _explained(checkpoint, advice):
         from transformers import AutoTokenizer
 
-        tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=trust_remote_code)
+        return AutoTokenizer.from_pretrained(folder, trust_remote_code=trust_remote_code)
+
+
+def load_tokenizer(checkpoint: Checkpoint, *, trust_remote_code: bool) -> Any:
+    """A subject's tokenizer, which must be able to write English."""
+    tokenizer = read_tokenizer(checkpoint, trust_remote_code=trust_remote_code)
     # Without its files, transformers builds a tokenizer that knows no words.
     if not tokenizer.decode(tokenizer.encode("a"), skip_special_tokens=True).strip():
         raise UsageError(
