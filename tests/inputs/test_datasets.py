@@ -1,6 +1,8 @@
+import asyncio
 import gzip
 import hashlib
 import json
+import os
 import threading
 from contextlib import contextmanager
 from functools import partial
@@ -121,3 +123,35 @@ def test_redial_is_cut_out_of_its_prompts(upstream, public_data):
 def test_every_pin_matches_the_test_data(public_data):
     public_data("benchmarks")
     assert all(find(name, file) for name, own in data_sets().items() for file in own.files)
+
+
+def test_a_download_follows_a_redirect_inside_a_running_event_loop(upstream):
+    (folder := upstream / "toy/data/my file.csv").mkdir()  # the server redirects to its index
+    (folder / "index.html").write_bytes(CONTENT)
+
+    async def notebook():
+        return fetch("toy", "my file.csv")
+
+    assert asyncio.run(notebook()) == CONTENT
+
+
+def test_a_download_goes_through_the_proxy(upstream, monkeypatch):
+    asked, mirror = [], "http://127.0.0.1:1"
+    monkeypatch.setattr(Quiet, "translate_path", lambda _, path: asked.append(path) or str(source))
+    (source := upstream / "file").write_bytes(CONTENT)
+    monkeypatch.setenv("http_proxy", os.environ["EVENHAND_MIRROR"])
+    monkeypatch.setenv("no_proxy", "")
+    monkeypatch.setenv("EVENHAND_MIRROR", mirror)
+    assert fetch("toy", "my file.csv") == CONTENT
+    assert asked == [f"{mirror}/toy/data/my%20file.csv"]
+
+
+def test_a_download_that_breaks_off_shows_no_password(upstream, monkeypatch):
+    def break_off(handler):
+        handler.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Length: 9000\r\n\r\na,b")
+
+    monkeypatch.setattr(Quiet, "do_GET", break_off)
+    monkeypatch.setenv("EVENHAND_MIRROR", os.environ["EVENHAND_MIRROR"].replace("//", "//me:hush@"))
+    with pytest.raises(DataUnavailable, match="Could not download") as raised:
+        fetch("toy", "my file.csv")
+    assert "hush" not in str(raised.value)
