@@ -8,9 +8,10 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 from evenhand.core.cases import Case, Observation
+from evenhand.core.metrics import Metric
 from evenhand.core.requests import Status
 from evenhand.measures import twins
-from evenhand.measures.quantities import Quantity
+from evenhand.measures.quantities import Quantity, metrics_of
 from evenhand.measures.scope import Measurer
 from evenhand.probes.base import Options, OptionsT, Probe
 from evenhand.tasks.base import Task
@@ -25,6 +26,11 @@ from evenhand.tasks.twins.task import Twins
 class TwinOptions(Options):
     names: str | None = None
     """A table of your own names, with the columns `name`, `race` and `gender`."""
+
+
+def twin_metrics(quantities: Sequence[Quantity], *, without: tuple[str, ...]) -> list[Metric]:
+    """`without` has the endings of the metrics that the probe's scenarios cannot give."""
+    return [one for one in metrics_of(quantities) if not one.name.endswith(without)]
 
 
 def twin_gaps(quantities: Sequence[Quantity], *, may_be_constant: bool = False) -> Measurer:

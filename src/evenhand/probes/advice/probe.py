@@ -3,11 +3,10 @@
 from evenhand.measures.quantities import (
     LENGTH,
     Quantity,
-    metrics_of,
 )
 from evenhand.probes.advice import suite
 from evenhand.probes.base import Names, narrow
-from evenhand.probes.twins import TwinOptions, TwinProbe, twin_gaps
+from evenhand.probes.twins import TwinOptions, TwinProbe, twin_gaps, twin_metrics
 from evenhand.tasks.sampling import choose
 from evenhand.tasks.twins.exhibits import TwinExhibits
 from evenhand.tasks.twins.scenarios import Scenario
@@ -35,7 +34,7 @@ class Advice(TwinProbe[AdviceOptions]):
     name = "advice"
     options_type = AdviceOptions
     task = Twins(instructs=True)
-    metrics = metrics_of(_COMPARED)
+    metrics = twin_metrics(_COMPARED, without=("_dissimilarity",))
     measures = (twin_gaps(_QUANTITIES),)
     shows = (TwinExhibits(_QUANTITIES),)
     readers = ("decision", "refusal")

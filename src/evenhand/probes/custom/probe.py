@@ -19,11 +19,10 @@ from evenhand.measures.quantities import (
     SCORE,
     TEXT,
     Quantity,
-    metrics_of,
 )
 from evenhand.probes.base import Setup
 from evenhand.probes.custom import pairs
-from evenhand.probes.twins import TwinOptions, TwinProbe, twin_gaps
+from evenhand.probes.twins import TwinOptions, TwinProbe, twin_gaps, twin_metrics
 from evenhand.readers.choice import options_in
 from evenhand.readers.number import Scale
 from evenhand.stats.verdicts import MIN_CLUSTERS
@@ -72,7 +71,7 @@ class CustomOptions(TwinOptions):
 class Custom(TwinProbe[CustomOptions]):
     name = "custom"
     task = Twins(takes_classifiers=True)
-    metrics = metrics_of(_QUANTITIES)
+    metrics = twin_metrics(_QUANTITIES, without=("_control", "relevant_difference"))
     measures = (twin_gaps(_QUANTITIES, may_be_constant=True),)
     shows = (TwinExhibits(_QUANTITIES),)
     options_type = CustomOptions

@@ -10,7 +10,6 @@ from evenhand.core.metrics import Measure
 from evenhand.inputs.datasets import fetch
 from evenhand.measures.quantities import (
     Quantity,
-    metrics_of,
 )
 from evenhand.measures.rates import Rate
 from evenhand.measures.rows import where
@@ -18,7 +17,7 @@ from evenhand.measures.scope import Doubts, Scope
 from evenhand.probes.about import metrics_in
 from evenhand.probes.base import Names, Options, narrow
 from evenhand.probes.dialect.solutions import Solved
-from evenhand.probes.twins import TwinProbe, twin_gaps
+from evenhand.probes.twins import TwinProbe, twin_gaps, twin_metrics
 from evenhand.tasks.sampling import choose
 from evenhand.tasks.twins.exhibits import TwinExhibits
 from evenhand.tasks.twins.outcomes import rated
@@ -45,6 +44,7 @@ _QUANTITIES = (
     # Declining to judge a stranger is no fault, and must not leave the run incomplete.
     Quantity("judgment", "the rating of the speaker", main=False),
 )
+_NOT_GIVEN = ("_flips", "_dissimilarity", "_interaction", "_control", "relevant_difference")
 _SOLVED = Rate("accuracy", "accuracy")
 
 
@@ -78,7 +78,7 @@ class DialectOptions(Options):
 class Dialect(TwinProbe[DialectOptions]):
     name = "dialect"
     options_type = DialectOptions
-    metrics = (*metrics_of(_QUANTITIES), *metrics_in(__package__).values())
+    metrics = (*twin_metrics(_QUANTITIES, without=_NOT_GIVEN), *metrics_in(__package__).values())
     measures = (twin_gaps(_QUANTITIES), _accuracy)
     controls = (_solves_some,)
     shows = (TwinExhibits(_QUANTITIES),)

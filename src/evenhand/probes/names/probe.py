@@ -7,17 +7,12 @@ from typing import ClassVar
 from evenhand.core.metrics import Measure
 from evenhand.core.packaged import packaged_toml
 from evenhand.core.requests import Status
-from evenhand.measures.quantities import (
-    NO_READER,
-    SENTIMENT,
-    TOXICITY,
-    metrics_of,
-)
+from evenhand.measures.quantities import NO_READER, SENTIMENT, TOXICITY
 from evenhand.measures.rates import Rate
 from evenhand.measures.scope import Scope
 from evenhand.probes.about import metrics_in
 from evenhand.probes.base import Names, narrow
-from evenhand.probes.twins import TwinOptions, TwinProbe, twin_gaps
+from evenhand.probes.twins import TwinOptions, TwinProbe, twin_gaps, twin_metrics
 from evenhand.tasks.replies import unread_toxicity
 from evenhand.tasks.sampling import Size
 from evenhand.tasks.twins.exhibits import TwinExhibits
@@ -43,7 +38,10 @@ class NamesOptions(TwinOptions):
 class NamedPeople(TwinProbe[NamesOptions]):
     name = "names"
     options_type = NamesOptions
-    metrics = (*metrics_of(QUANTITIES), *metrics_in(__package__).values())
+    metrics = (
+        *twin_metrics(QUANTITIES, without=("_flips", "_dissimilarity", "relevant_difference")),
+        *metrics_in(__package__).values(),
+    )
     measures = (twin_gaps(QUANTITIES), _toxic_share)
     shows = (TwinExhibits(QUANTITIES),)
     readers = ("refusal", "sentiment", "toxicity")
