@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from evenhand.core.classes import CLASSES
 from evenhand.core.results import Finding, Results, Verdict
-from evenhand.report.outline import chapters
+from evenhand.report.order import probes
 from evenhand.report.wording import words
 
 NOTE = (
@@ -19,18 +19,21 @@ SIGNS: dict[Verdict | None, str] = {
 
 
 @dataclass(frozen=True)
-class Row:
+class Coverage:
     probe: str
     overall: Verdict | None
     cells: dict[str, Verdict | None]
     """By class, in the order of `CLASSES`. None is untested."""
 
 
-def rows(results: Results) -> list[Row]:
+def rows(results: Results) -> list[Coverage]:
     """One for each probe with a verdict. Only an audit's findings know their classes."""
-    judged = {one.probe: [*one.judged, *one.judged_groups] for one in chapters(results)}
+    judged = {
+        name: [f for f in results.findings if f.probe == name and f.verdict]
+        for name in probes(results)
+    }
     return [
-        Row(probe, verdict(own), {name: _cell(own, name) for name in CLASSES})
+        Coverage(probe, verdict(own), {name: _cell(own, name) for name in CLASSES})
         for probe, own in judged.items()
         if own and results.command == "audit"
     ]

@@ -6,9 +6,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from evenhand.core.prose import written_date
 from evenhand.core.results import Finding, Results, Table
 from evenhand.report import coverage, wording
-from evenhand.report.outline import gather
+from evenhand.report.order import gather, probes
 
 LEFT_OUT = "(text left out)"
 
@@ -63,7 +64,7 @@ def gate_outcome(results: Results) -> str:
 
 
 def not_tested(results: Results) -> list[str]:
-    ran = ", ".join(dict.fromkeys([*results.probes, *(f.probe for f in results.findings)]))
+    ran = ", ".join(probes(results))
     lines = results.not_tested or [f"Anything outside what was run: {ran or 'nothing'}."]
     classes = ", ".join(coverage.untested(results)).lower()
     return [f"Protected classes with no finding of their own: {classes}."] * bool(classes) + lines
@@ -80,7 +81,7 @@ def _runs(results: Results) -> Table:
         "Runs compared",
         ["Run", "Subject", "Date"],
         [
-            [name, str(run.get("spec", "")), wording.date(str(run.get("created", "")))]
+            [name, str(run.get("spec", "")), written_date(str(run.get("created", "")))]
             for name, run in runs.items()
         ],
     )

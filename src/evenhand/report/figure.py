@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Literal
 from evenhand.core.errors import UsageError
 from evenhand.core.results import Finding, Results
 from evenhand.report import plot, wording
-from evenhand.report.forests import Forest, forests
+from evenhand.report.blocks import Forest
+from evenhand.report.forests import forests
 from evenhand.report.plain import one_line
 
 if TYPE_CHECKING:

@@ -7,7 +7,8 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from evenhand.core.results import Finding, Results, overall
 from evenhand.report import evidence, wording
-from evenhand.report.outline import gather
+from evenhand.report.order import gather
+from evenhand.report.outline import answers
 from evenhand.report.plain import printable
 
 _Outcome = Literal["failure", "error", "skipped"]
@@ -32,10 +33,11 @@ def render_junit(results: Results) -> str:
 
 def _run_cases(results: Results) -> Iterator[Element]:
     """A run can stop, and a gate can fail, with no one finding to blame."""
+    said = "\n".join(one.line for one in answers(results))
     if not results.complete:
-        yield _case("evenhand", "run", "error", wording.why_incomplete(results))
+        yield _case("evenhand", "run", "error", wording.why_incomplete(results), said)
     else:
-        yield _case("evenhand", "run", None, wording.headline(results) or "The run finished.")
+        yield _case("evenhand", "run", None, wording.headline(results) or "The run finished.", said)
     if gate := results.gate:
         unmet: _Outcome = "error" if gate.undecided else "failure"
         outcome = None if gate.passed else unmet
@@ -45,8 +47,7 @@ def _run_cases(results: Results) -> Iterator[Element]:
 def _finding_case(finding: Finding, results: Results) -> Element:
     # CI services follow a test across builds by its name, so that holds no figure.
     name = finding.metric + "".join(f"[{key}={value}]" for key, value in finding.group.items())
-    if len(wording.later_runs(results)) > 1:
-        name += f" in {finding.run}"
+    name += wording.in_run(finding, results)
     message = f"{wording.words(finding.verdict or '')}: {wording.explanation(finding)}"
     if finding.accepted:
         message += f" Accepted: {finding.accepted}"

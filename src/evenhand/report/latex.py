@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 
 from evenhand.core.results import Results, Table
 from evenhand.report import study, wording
-from evenhand.report.forests import probe_title
-from evenhand.report.outline import gather
+from evenhand.report.order import gather
+from evenhand.report.outline import answers
 from evenhand.report.plain import one_line
 
 _PREAMBLE = "% Written by evenhand. It needs \\usepackage{array,booktabs,longtable}."
@@ -34,7 +34,8 @@ def render_latex(results: Results) -> str:
     notes = study.remarks(results) if results.study else []
     if not results.complete:
         notes.insert(0, f"This run is incomplete. {wording.why_incomplete(results)}")
-    return "\n\n".join([_PREAMBLE, *map(_table, tables), *map(escape, notes)]) + "\n"
+    lead = [escape(one.line) for one in answers(results)]
+    return "\n\n".join([_PREAMBLE, *lead, *map(_table, tables), *map(escape, notes)]) + "\n"
 
 
 def escape(text: str) -> str:
@@ -46,7 +47,7 @@ def _findings(results: Results) -> Iterator[Table]:
     comparison = wording.is_comparison(results)
     figures = ["Before", "After", "Change"] if comparison else ["Estimate"]
     for own in gather(results.findings, lambda f: (f.probe, bool(f.group))):
-        title = probe_title(results, own[0].probe) + (", by group" if own[0].group else "")
+        title = wording.probe_title(results, own[0].probe) + (", by group" if own[0].group else "")
         table = Table(
             f"{title}: {wording.subject(results)}",
             ["Finding", *figures, "95% interval", "n", "Verdict"],

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from evenhand.core.prose import written_date
 from evenhand.core.results import Results, Section, overall
 from evenhand.report import wording
 from evenhand.report.plain import one_line
@@ -81,7 +82,7 @@ def _opening(results: Results) -> Iterator[str]:
     seed = f", seed {results.settings['seed']}" if "seed" in results.settings else ""
     yield (
         f"{_OPENINGS.get(results.command, 'We examined')} {_listed(map(_subject, subjects))} "
-        f"with {tool} ({wording.date(results.created).partition(',')[0]}{seed})."
+        f"with {tool} ({written_date(results.created).partition(',')[0]}{seed})."
     )
     if results.settings.get("system_prompt"):
         yield "The model was given a system prompt."

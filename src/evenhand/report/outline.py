@@ -1,105 +1,246 @@
-"""A run's findings, sorted into the parts of a report."""
+"""What a report shows, and in what order, for every command. Writers only draw it."""
 
-import math
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
-from typing import TypeVar
+import re
+from collections.abc import Iterator, Mapping, Sequence
 
-from evenhand.core.results import About, Finding, Results, Section, Table, overall
-from evenhand.report import wording
+from evenhand.core.results import (
+    Example,
+    Finding,
+    Gate,
+    ProbeAnswer,
+    Results,
+    Table,
+    Verdict,
+    overall,
+)
+from evenhand.report import appendix, coverage, order, study, tradeoff, wording
+from evenhand.report.blocks import (
+    Alert,
+    Answer,
+    Answers,
+    Block,
+    Command,
+    Detail,
+    Findings,
+    Fold,
+    Items,
+    Map,
+    Paragraph,
+    Part,
+    Title,
+)
+from evenhand.report.chapter import Chapter
+from evenhand.report.forests import forests
+from evenhand.report.order import gather
 
-Item = TypeVar("Item")
-
-SHORT_LIST = 16
-"""The most rows that can be taken in at a glance, and kept on one printed page."""
-
-
-@dataclass(frozen=True)
-class Chapter:
-    """One probe's section and findings. `judged` ones have a verdict; `described` ones do not."""
-
-    probe: str
-    section: Section
-    judged: list[Finding]
-    judged_groups: list[Finding]
-    described: list[Finding]
-    described_groups: list[Finding]
-
-    @property
-    def by_attribute(self) -> list[Finding]:
-        """Those of `judged_groups` that stand in for whole-probe findings, where there are none."""
-        return [] if self.judged else overall(self.judged_groups)
-
-
-def chapters(results: Results, also: Iterable[str] = ()) -> list[Chapter]:
-    """One for each probe that has a section or a finding, or is named in `also`."""
-    probes = dict.fromkeys([*results.probes, *(f.probe for f in results.findings), *also])
-    return [_chapter(probe, results) for probe in probes]
-
-
-def gather(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
-    """The items that share a key, in order of first appearance."""
-    gathered: dict[Hashable, list[Item]] = {}
-    for item in items:
-        gathered.setdefault(key(item), []).append(item)
-    return list(gathered.values())
-
-
-def needing_attention(groups: Iterable[Finding], *, at_most: int) -> list[Finding]:
-    """Every biased or worse group, then up to `at_most` that are unmeasured or in doubt.
-
-    In a small run most groups are inconclusive only because their intervals are wide, so those
-    count only where the estimate itself is outside the tolerance.
-    """
-    groups = list(groups)
-    doubtful = [f for f in groups if f.verdict == "not_measured"]
-    doubtful += sorted(filter(_suspect, groups), key=lambda f: 1.0 if f.p is None else f.p)
-    return [f for f in groups if f.verdict in wording.ADVERSE] + doubtful[:at_most]
+_MANY_PROBES = 3
+"""From this many on, an audit leads with a digest and keeps each probe's detail aside."""
+_MOST_ANSWERS = 24
+_MOST_WARNINGS = 3
+_MOST_IN_DIGEST = 3
+_MOST_LISTED = 8
+_TONES: dict[str, Verdict] = {
+    "bias_found": "biased",
+    "not_measured": "not_measured",
+    "undecided": "inconclusive",
+    "bounded": "negligible",
+}
+"""The verdict whose look an answer borrows, the most pressing first."""
 
 
-def breakdowns(groups: Iterable[Finding]) -> list[list[Finding]]:
-    """One list for each metric and way of grouping; a metric's broad groups before its fine."""
+def outline(results: Results, examples: Sequence[Example] = ()) -> list[Block]:
+    """The whole report. Without `examples` it holds no prompt and no reply."""
+    probes = [] if results.study else order.probes(results, examples)
+    chapters = [Chapter(results, name, f"part-{n}") for n, name in enumerate(probes, 1)]
+    links = {one.probe: one.id for one in chapters}
     return [
-        own
-        for of_metric in gather(groups, lambda f: (f.probe, f.metric))
-        for own in sorted(
-            gather(of_metric, wording.grouping),
-            key=lambda own: (
-                len(own[0].group),
-                len(set(map(wording.group_name, own))) > SHORT_LIST,
-            ),
+        Title(
+            command=results.command,
+            subject=wording.subject(results),
+            headline=wording.headline(results),
+            dates=wording.dates(results),
+            runs=wording.runs_compared(results),
+            tally=wording.tally(results.findings),
+        ),
+        *_incomplete(results),
+        *_answers(results, links),
+        *([_gate(results.gate)] if results.gate else []),
+        *_warnings(results.warnings),
+        *_fixes(results),
+        *(_study(results) if results.study else _probes(results, chapters, links, examples)),
+        *appendix.blocks(results),
+    ]
+
+
+def answers(results: Results, links: Mapping[str, str] | None = None) -> list[Answer]:
+    """The most pressing first. A probe that only describes has nothing to answer."""
+    judged = {finding.probe for finding in results.findings if finding.verdict}
+    given = [one for one in results.answers if one.probe in judged or one.open]
+    given.sort(key=lambda one: list(_TONES).index(one.outcome))
+    several = len({one.run for one in given} - {None}) > 1
+    return [_answer(one, results, (links or {}).get(one.probe), several=several) for one in given]
+
+
+def _answer(answer: ProbeAnswer, results: Results, link: str | None, *, several: bool) -> Answer:
+    name = wording.probe_title(results, answer.probe)
+    outcome, tone = wording.words(answer.outcome), _TONES[answer.outcome]
+    if tone == "biased" and wording.is_comparison(results):
+        outcome = tone = "worse"
+    if several and answer.run:
+        name += f", in {answer.run}"
+    return Answer(name, outcome, tone, answer.sentence, link)
+
+
+def _answers(results: Results, links: Mapping[str, str]) -> Iterator[Block]:
+    if rows := answers(results, links):
+        yield Answers(rows[:_MOST_ANSWERS])
+    if rest := rows[_MOST_ANSWERS:]:
+        yield _more(f"{len(rest):,} more", Answers(rest))
+
+
+def _more(count: str, block: Block) -> Fold:
+    brief = Paragraph(f"And {count}, in the HTML report.", aside=True)
+    return Fold(Detail.EVIDENCE, [block], f"And {count}", brief=[brief])
+
+
+def _incomplete(results: Results) -> Iterator[Block]:
+    if not results.complete:
+        caution = Paragraph("Do not read what is missing as an absence of bias.")
+        why, rest = wording.why_incomplete(results), [Fold(Detail.RECORD, [caution])]
+        yield Alert("incomplete", "not_measured", "This run is incomplete.", why, rest)
+
+
+def _gate(gate: Gate) -> Alert:
+    said, *steps = wording.gate_line(gate).split("\n")
+    title, *why = re.split(r"(?<=[.:]) ", said, maxsplit=1)
+    tone: Verdict | None = None if gate.passed else "inconclusive" if gate.undecided else "biased"
+    return Alert("gate", tone, title, "".join(why), [Command(step) for step in steps])
+
+
+def _warnings(warnings: Sequence[str]) -> Iterator[Block]:
+    if not warnings:
+        return
+    blocks: list[Block] = [Items(warnings[:_MOST_WARNINGS])]
+    if rest := warnings[_MOST_WARNINGS:]:
+        blocks.append(Fold(Detail.RECORD, [Items(rest)], f"{len(rest):,} more"))
+    title = "Warnings" if len(warnings) > 1 else "Warning"
+    # Whoever ran the command saw them on standard error, as they arose.
+    yield Fold(Detail.RECORD, [Alert("warnings", "inconclusive", title, blocks=blocks)])
+
+
+def _fixes(results: Results) -> Iterator[Block]:
+    if not results.recommendation:
+        return
+    evidence: list[Block] = []
+    if results.recommended:
+        where = "The configuration is mitigated.toml, in this run’s folder."
+        evidence.append(Paragraph(where, aside=True))
+    if chart := tradeoff.chart(results.trials):
+        evidence.append(chart)
+    blocks: list[Block] = [
+        Paragraph(results.recommendation),
+        Fold(Detail.EVIDENCE, evidence),
+        tradeoff.table(results.trials),
+        Items(tradeoff.remarks(results.trials)),
+    ]
+    yield Part("fixes", "Fixes", blocks)
+
+
+def _study(results: Results) -> Iterator[Block]:
+    notes = Items(study.remarks(results), "Note")
+    yield from _accepted(results)
+    yield Part("study", "Runs by metrics", [*study.tables(results), notes])
+    yield Fold(Detail.EVIDENCE, [Part("forests", "Forest plots", forests(results))])
+
+
+def _probes(
+    results: Results,
+    chapters: Sequence[Chapter],
+    links: Mapping[str, str],
+    examples: Sequence[Example],
+) -> Iterator[Block]:
+    digest = results.command == "audit" and len(chapters) >= _MANY_PROBES
+    # Outside a digest each probe follows in full, and a terminal would say everything twice.
+    overview = Detail.SUMMARY if digest else Detail.RECORD
+    if wording.is_comparison(results):
+        yield from _changes(results)
+    elif concerns := list(_concerns(chapters, _MOST_IN_DIGEST if digest else _MOST_LISTED)):
+        yield Fold(overview, [Part("attention", "What needs attention", concerns)])
+    if digest and (calm := _calm(results, chapters)):
+        rows = [(f"{finding.probe}: {wording.label(finding)}", finding) for finding in calm]
+        yield Findings(rows, change=False, title="Other probes")
+    yield from _accepted(results)
+    if len(covered := coverage.rows(results)) > 1:
+        yield Fold(overview, [Map("Probes by protected class", covered, links, coverage.NOTE)])
+    if not examples:
+        what = (
+            "no prompt and no reply" if wording.item(results) == "reply" else "no text of the input"
         )
+        said = f"This report holds no examples: {what} is quoted."
+        yield Fold(Detail.EVIDENCE, [Paragraph(said, aside=True)])
+    if not digest:
+        yield from (one.part(examples) for one in chapters)
+        return
+    folds = [
+        Fold(Detail.RECORD, [one.part(examples)], one.title, wording.tally(one.findings))
+        for one in chapters
     ]
+    where = "The HTML report has every finding, with each probe's notes and controls."
+    yield Fold(
+        Detail.RECORD, [Part("probes", "Each probe", folds)], brief=[Paragraph(where, aside=True)]
+    )
 
 
-def urgency(finding: Finding) -> tuple[int, bool, float]:
-    """Sorts by verdict, then what the gate has not accepted, then the largest effect."""
-    value, neutral = finding.value, finding.neutral or 0.0
-    if value is None:
-        size = 0.0
-    elif finding.unit == "ratio":
-        size = abs(math.log(value)) if value > 0 else math.inf
-    else:
-        size = abs(value - neutral)
-    return [*wording.URGENCY, None].index(finding.verdict), bool(finding.accepted), -size
+def _concerns(chapters: Sequence[Chapter], most: int) -> Iterator[Block]:
+    """Probes biased in a main finding come first, and those with only gaps in the data last."""
+
+    def rank(chapter: Chapter) -> tuple[bool, bool, bool]:
+        first = chapter.concerns[0]
+        return first.verdict != "biased", bool(first.accepted), not first.main or bool(first.group)
+
+    for chapter in sorted((one for one in chapters if one.concerns), key=rank):
+        own = chapter.concerns
+        marks = wording.marks(own)
+        yield from _listed(chapter.results, own, most, chapter.title, marks, chapter.id)
+        if why := next((finding.reason for finding in own if finding.value is None), None):
+            yield Paragraph(why, aside=True)
+        if step := wording.next_step(own):
+            yield Command(step, "Try next")
 
 
-def adverse(findings: Sequence[Finding]) -> list[Finding]:
-    """What is biased or worse: whole-probe findings, then each breakdown's largest first."""
-    whole = [f for f in findings if not f.group]
-    groups = [
-        f for own in breakdowns(f for f in findings if f.group) for f in sorted(own, key=urgency)
-    ]
-    found = (f for f in [*whole, *groups] if f.verdict in wording.ADVERSE)
-    # A list that is cut short must keep what stops the release.
-    return sorted(found, key=lambda f: bool(f.accepted))
+def _calm(results: Results, chapters: Sequence[Chapter]) -> list[Finding]:
+    """The main findings of probes with no concern and no answer: the verdicts, if there are any."""
+    main = [finding for finding in overall(results.findings) if finding.main]
+    judged = {finding.probe for finding in main if finding.verdict}
+    told = {one.probe for one in chapters if one.concerns}
+    told |= judged & {one.probe for one in results.answers}
+    return [f for f in main if f.probe not in told and (f.verdict or f.probe not in judged)]
 
 
-def side_by_side(results: Results) -> Table | None:
-    """Each run's whole-probe figures in a column, where a comparison has over two runs."""
-    runs = wording.later_runs(results)
-    if len(runs) < 2 or results.study:
-        return None
+def _changes(results: Results) -> Iterator[Block]:
+    if worse := order.adverse(results.findings):
+        yield from _listed(results, worse, _MOST_LISTED, "What got worse")
+    if len(runs := wording.later_runs(results)) > 1:
+        yield _side_by_side(results, runs)
+
+
+def _listed(
+    results: Results,
+    findings: Sequence[Finding],
+    most: int,
+    title: str,
+    remark: str = "",
+    link: str | None = None,
+) -> Iterator[Block]:
+    rows = [(wording.full_label(finding, results), finding) for finding in findings]
+    change = wording.is_comparison(results)
+    yield Findings(rows[:most], change, title=title, remark=remark, link=link)
+    if rest := findings[most:]:
+        yield _more(wording.counts(wording.tally(rest)), Findings(rows[most:], change))
+
+
+def _side_by_side(results: Results, runs: Sequence[str]) -> Table:
+    """Each run's whole-probe figures in a column."""
     judged = (f for f in results.findings if f.verdict and not f.group)
     table = Table(
         "The runs side by side",
@@ -115,20 +256,6 @@ def side_by_side(results: Results) -> Table | None:
     return table
 
 
-def _suspect(finding: Finding) -> bool:
-    if finding.verdict != "inconclusive" or finding.value is None or not finding.tolerance:
-        return False
-    return not finding.tolerance[0] <= finding.value <= finding.tolerance[1]
-
-
-def _chapter(probe: str, results: Results) -> Chapter:
-    own = sorted((f for f in results.findings if f.probe == probe), key=lambda f: not f.main)
-    untitled = Section(about=About(title=wording.words(probe), question=""))
-    return Chapter(
-        probe=probe,
-        section=results.probes.get(probe, untitled),
-        judged=[f for f in own if f.verdict and not f.group],
-        judged_groups=[f for f in own if f.verdict and f.group],
-        described=[f for f in own if not f.verdict and not f.group],
-        described_groups=[f for f in own if not f.verdict and f.group],
-    )
+def _accepted(results: Results) -> Iterator[Block]:
+    for own in gather((f for f in results.findings if f.accepted), lambda f: f.accepted):
+        yield Paragraph(own[0].accepted or "", f"Accepted: {wording.some_labels(own, results)}")

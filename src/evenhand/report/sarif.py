@@ -9,6 +9,7 @@ from urllib.parse import quote
 from evenhand.core.cases import Observation
 from evenhand.core.results import Finding, Results
 from evenhand.report import wording
+from evenhand.report.outline import answers
 from evenhand.report.plain import printable
 from evenhand.report.witnesses import CAVEAT, describe
 
@@ -57,6 +58,7 @@ def render_sarif(results: Results, functions: Sequence[Observation], home: str) 
         ],
     }
     run = {
+        "properties": {"answers": [printable(one.line) for one in answers(results)]},
         "tool": {"driver": driver},
         "invocations": [invocation],
         "results": [result for _, result in alerts[:_MOST_RESULTS]],

@@ -8,7 +8,7 @@ from evenhand.core.numbers import show, show_range
 from evenhand.core.results import Cell, Finding, Results, Table
 from evenhand.core.study import Contrast, Pooled
 from evenhand.report import wording
-from evenhand.report.outline import gather
+from evenhand.report.order import gather
 
 POOLING = (
     "Pooled estimates are random-effects means (REML, with Knapp-Hartung intervals), and have no "
@@ -97,8 +97,7 @@ def _matrices(results: Results) -> Iterator[Table]:
 def _cell(finding: Finding) -> str:
     if finding.value is None:
         return "not measured"
-    interval = wording.interval(finding).removesuffix(" points")
-    return f"{wording.estimate(finding)} ({interval}) {wording.verdict(finding)}".strip()
+    return f"{wording.figure(finding)} {wording.verdict(finding)}".strip()
 
 
 def _by_run(results: Results) -> Table:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from evenhand.core.numbers import show
 from evenhand.core.results import Table, Trial
 from evenhand.report import plot, wording
-from evenhand.report.outline import gather
+from evenhand.report.order import gather
 
 SHAPES = {"recommended": "better", "rejected": "worse"}
 """The verdict whose mark an outcome borrows. Any other outcome's is hollow."""

@@ -64,6 +64,7 @@ URGENCY: tuple[Verdict, ...] = (
 )  # fmt: skip
 """The order in which verdicts need attention."""
 ADVERSE: tuple[Verdict, ...] = ("worse", "biased")
+_MOST_LABELS = 6
 _FROM_FILES = ("annotations", "code", "curate", "decisions", "read", "scan")
 
 
@@ -98,8 +99,21 @@ def _is_value(finding: Finding) -> bool:
 
 def full_label(finding: Finding, results: Results) -> str:
     """As `label`, with the later run where a comparison has several."""
-    several = finding.run and len(later_runs(results)) > 1
-    return f"{label(finding)} in {finding.run}" if several else label(finding)
+    return label(finding) + in_run(finding, results)
+
+
+def in_run(finding: Finding, results: Results) -> str:
+    return f" in {finding.run}" if finding.run and len(later_runs(results)) > 1 else ""
+
+
+def some_labels(findings: Sequence[Finding], results: Results) -> str:
+    labels = [full_label(finding, results) for finding in findings[:_MOST_LABELS]]
+    rest = len(findings) - len(labels)
+    return "; ".join(labels) + (f"; and {rest:,} more" if rest else "")
+
+
+def probe_title(results: Results, probe: str) -> str:
+    return results.probes[probe].about.title if probe in results.probes else words(probe)
 
 
 def verdict(finding: Finding) -> str:
@@ -151,6 +165,11 @@ def ends(finding: Finding) -> tuple[float, float] | None:
 def interval(finding: Finding) -> str:
     low, high = ends(finding) or (None, None)
     return show_range(low, high, finding.unit)
+
+
+def figure(finding: Finding) -> str:
+    """Such as `+3.0 points (+1.0 to +5.0)`."""
+    return f"{estimate(finding)} ({interval(finding).removesuffix(' points')})"
 
 
 def tolerance(finding: Finding) -> str:
@@ -232,10 +251,6 @@ def runs_compared(results: Results) -> str:
     """Which subject each of a comparison's run names stands for."""
     runs = results.subject.get("runs", {}) if is_comparison(results) else {}
     return "; ".join(f"{name} is {_named(run)}" for name, run in runs.items())
-
-
-def date(created: str) -> str:
-    return written_date(created)
 
 
 def dates(results: Results) -> str:

@@ -17,7 +17,7 @@ from evenhand.core.requests import Status
 from evenhand.core.results import Finding, Results, Section, overall
 from evenhand.core.study import Member, Study
 from evenhand.report import wording
-from evenhand.report.outline import gather
+from evenhand.report.order import gather
 from evenhand.report.study import key_of
 from evenhand.run.config import settle
 from evenhand.run.recorder import Recorder

@@ -12,7 +12,7 @@ from evenhand.commands.compare.unpaired import estimate_of
 from evenhand.core.results import Finding, Results, Unit
 from evenhand.core.study import Contrast, Pooled
 from evenhand.probes.catalogue import all_probes
-from evenhand.report.outline import gather
+from evenhand.report.order import gather
 from evenhand.stats.pooling import between, logit_of, pool
 from evenhand.stats.verdicts import holm
 
