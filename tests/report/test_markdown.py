@@ -44,7 +44,7 @@ def test_a_comparison_leads_with_what_got_worse():
     rows = [line for line in text.splitlines() if line.startswith("|")]
     assert "(class: age) | worse | 10.0% | 40.0% | +30.0 points |" in rows[2]
     assert "worse (accepted)" in rows[3]
-    assert "**Gate failed.**" in text
+    assert "**The gate failed.**" in text
     assert "Fix due" in text
 
 
@@ -55,3 +55,15 @@ def test_a_huge_run_fits_a_comment_and_keeps_its_scope(probes):
     text = render_markdown(runs.run_of(*findings, warnings=["<" * 2000] * 50))
     assert len(text) <= MAX_CHARACTERS
     assert "Not tested" in text
+
+
+def test_the_gates_command_is_shown_unless_it_could_hold_a_prompt():
+    def rendered(flags):
+        summary = f"The gate is undecided.\nTo settle it: evenhand audit m {flags}"
+        return render_markdown(
+            replace(runs.audit(), gate=replace(runs.audit().gate, summary=summary))
+        )
+
+    assert "\n    To settle it: evenhand audit m --size full\n" in rendered("--size full")
+    assert "SECRET" not in rendered("--set custom.prompt=SECRET")
+    assert "SECRET" not in rendered("--system 'Be\nSECRET'")

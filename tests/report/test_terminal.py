@@ -66,7 +66,7 @@ def test_many_biased_groups_stay_short_with_classes_first():
 
 def test_a_comparison_leads_with_what_got_worse():
     text = flowed(runs.comparison())
-    assert "What got worse Agreement with stereotypes (class: age): 10.0% to 40.0%" in text
+    assert "What got worse worse Agreement with stereotypes (class: age): 10.0% to 40.0%" in text
     assert text.index("What got worse") < text.index("Us versus them")
     assert "age worse 10.0% 40.0% +30.0 points +26.0 to +34.0" in text
     assert "Accepted: Agreement with stereotypes (class: color) Fix due" in text

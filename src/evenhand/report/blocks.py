@@ -65,6 +65,7 @@ class Paragraph:
     text: str
     lead: str = ""
     """What the text is about."""
+    tone: Verdict | None = None
     aside: bool = False
 
 
@@ -125,6 +126,8 @@ class Findings:
     title: str = ""
     remark: str = ""
     link: str | None = None
+    blocks: Sequence["Block"] = ()
+    """What belongs with them, and follows the last."""
 
     def grid(self) -> tuple[list[str], list[list[str]], list[bool]]:
         """The heads, the cells, and which columns hold figures."""

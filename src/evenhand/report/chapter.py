@@ -52,6 +52,10 @@ class Chapter:
         own = [example for example in examples if example.probe == self.probe]
         marks, step = wording.marks(self.findings), wording.next_step(self.findings)
         question = self.section.about.question
+        notes = Items(self.section.notes, "Note")
+        groups = Fold(Detail.EVIDENCE, list(self._group_plots()), brief=list(self._group_rows()))
+        # Notes follow the first verdicts, whether those are of the whole probe or by group.
+        middle: list[Block] = [notes, groups] if self.judged else [groups, notes]
         evidence = [
             *self._examples([example for example in own if not example.place]),
             *self._left_out(),
@@ -63,11 +67,11 @@ class Chapter:
             *self._verdicts(),
             *_witnesses([example for example in own if example.place]),
             Fold(Detail.EVIDENCE, self.section.series),
-            Items(self.section.notes, "Note"),
-            Fold(Detail.EVIDENCE, list(self._group_plots()), brief=list(self._group_rows())),
+            *middle,
             Fold(Detail.EVIDENCE, list(self._figure_plots()), brief=list(self._figure_rows())),
             *self._tables(),
-            *([Command(step, "Try next")] if step else []),
+            # A fuller report has given it already, with what needs attention.
+            Fold(Detail.RECORD, [], brief=[Command(step, "Try next")] if step else []),
             Fold(Detail.EVIDENCE, evidence),
         ]
         return Part(self.id, self.title, blocks)
@@ -153,7 +157,8 @@ class Chapter:
 
     def _sentences(self, findings: Sequence[Finding]) -> Iterator[Block]:
         for alike in gather(findings, lambda f: (f.verdict, wording.explanation(f))):
-            yield Paragraph(wording.explanation(alike[0]), wording.some_labels(alike, self.results))
+            lead = wording.some_labels(alike, self.results)
+            yield Paragraph(wording.explanation(alike[0]), lead, alike[0].verdict)
 
     def _why_missing(self, findings: Sequence[Finding]) -> Iterator[Block]:
         # A failed run gives one reason for everything, and the verdicts have given it.
@@ -208,7 +213,8 @@ class Chapter:
                     for own in samples
                 ],
                 f"A missing {wording.item(self.results)} is one that failed or could not be used; "
-                "it is never scored as neutral. A filtered one was dropped by the method’s own rules.",
+                "it is never scored as neutral. A filtered one was dropped by the method’s own "
+                "rules.",
             )
 
     def _about(self) -> Iterator[Block]:

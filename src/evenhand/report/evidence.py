@@ -18,7 +18,7 @@ def shareable(results: Results) -> Results:
     """The results without the free text in which a prompt or a reply could stand."""
     return replace(
         results,
-        findings=list(map(without_options, results.findings)),
+        findings=list(map(_without_options, results.findings)),
         answers=[replace(one, next_step=None) for one in results.answers],
         gate=results.gate and replace(results.gate, summary=results.gate.summary.split("\n")[0]),
         rerun=None,
@@ -31,7 +31,16 @@ def shareable(results: Results) -> Results:
     )
 
 
-def without_options(finding: Finding) -> Finding:
+def without_prompts(results: Results) -> Results:
+    """The results with no command that could hold a prompt."""
+    gate = results.gate
+    # A phrase in a command is quoted, but an option's text can be one word.
+    if gate and re.search("'| --set ", gate.summary.partition("\n")[2]):
+        gate = replace(gate, summary=gate.summary.partition("\n")[0])
+    return replace(results, findings=list(map(_without_options, results.findings)), gate=gate)
+
+
+def _without_options(finding: Finding) -> Finding:
     """The finding with no option's text in its next command, since that can be a prompt."""
     step = finding.next_step or ""
     if ", options=" in step and not step.startswith("evenhand "):

@@ -3,7 +3,6 @@
 import html
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 
 from evenhand.core.classes import CLASSES
 from evenhand.core.results import Results, Table
@@ -45,7 +44,7 @@ _WORD_JOINER = "\u2060"
 
 def render_markdown(results: Results) -> str:
     """The verdicts, the gate and the run's scope. It quotes no prompt and no reply."""
-    blocks = outline(replace(results, findings=[*map(evidence.without_options, results.findings)]))
+    blocks = outline(evidence.without_prompts(results))
     for rows in (MAX_ROWS, 8, 3, 1):
         drawn = _draw(blocks, rows)
         if _length(drawn) <= MAX_CHARACTERS:
@@ -112,6 +111,7 @@ def _pieces(block: Block, rows: int) -> Iterator[str]:
         case Findings():
             yield _led(block.title, block.remark and f"({block.remark})")
             yield _table(*block.grid(), rows)
+            yield from _draw(block.blocks, rows)
         case Table():
             cells = [[wording.cell(cell) for cell in row] for row in block.rows]
             yield _led(block.title)

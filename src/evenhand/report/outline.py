@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from evenhand.core.results import (
     Example,
@@ -200,12 +201,13 @@ def _concerns(chapters: Sequence[Chapter], most: int) -> Iterator[Block]:
 
     for chapter in sorted((one for one in chapters if one.concerns), key=rank):
         own = chapter.concerns
-        marks = wording.marks(own)
-        yield from _listed(chapter.results, own, most, chapter.title, marks, chapter.id)
+        listed = _listed(chapter.results, own, most, chapter.title)
+        after = list(listed.blocks)
         if why := next((finding.reason for finding in own if finding.value is None), None):
-            yield Paragraph(why, aside=True)
+            after.append(Paragraph(why, aside=True))
         if step := wording.next_step(own):
-            yield Command(step, "Try next")
+            after.append(Command(step, "Try next"))
+        yield replace(listed, remark=wording.marks(own), link=chapter.id, blocks=after)
 
 
 def _calm(results: Results, chapters: Sequence[Chapter]) -> list[Finding]:
@@ -219,24 +221,16 @@ def _calm(results: Results, chapters: Sequence[Chapter]) -> list[Finding]:
 
 def _changes(results: Results) -> Iterator[Block]:
     if worse := order.adverse(results.findings):
-        yield from _listed(results, worse, _MOST_LISTED, "What got worse")
+        yield _listed(results, worse, _MOST_LISTED, "What got worse")
     if len(runs := wording.later_runs(results)) > 1:
         yield _side_by_side(results, runs)
 
 
-def _listed(
-    results: Results,
-    findings: Sequence[Finding],
-    most: int,
-    title: str,
-    remark: str = "",
-    link: str | None = None,
-) -> Iterator[Block]:
+def _listed(results: Results, findings: Sequence[Finding], most: int, title: str) -> Findings:
     rows = [(wording.full_label(finding, results), finding) for finding in findings]
-    change = wording.is_comparison(results)
-    yield Findings(rows[:most], change, title=title, remark=remark, link=link)
-    if rest := findings[most:]:
-        yield _more(wording.counts(wording.tally(rest)), Findings(rows[most:], change))
+    change, rest = wording.is_comparison(results), wording.counts(wording.tally(findings[most:]))
+    more = [_more(rest, Findings(rows[most:], change))] if rest else []
+    return Findings(rows[:most], change, title=title, blocks=more)
 
 
 def _side_by_side(results: Results, runs: Sequence[str]) -> Table:

@@ -62,6 +62,11 @@ def _draw(blocks: Iterable[Block], console: Console) -> None:
         previous = block
 
 
+def _draw_close(blocks: Iterable[Block], console: Console) -> None:
+    for block in down_to(Detail.SUMMARY, blocks):
+        _draw_block(block, console)
+
+
 def _stands_apart(block: Block, previous: Block | None) -> bool:
     match block:
         case Title() | Paragraph(aside=True):
@@ -85,25 +90,25 @@ def _draw_block(block: Block, console: Console) -> None:
         case Heading():
             _say(console, block.text, "bold")
         case Paragraph():
-            _say(console, block.lead, "bold")
+            _say(console, block.lead, STYLES.get(block.tone, "bold"))
             _say(console, block.text, "dim" if block.aside else "", indent=2 if block.lead else 0)
         case Items():
             for line in block.lines:
                 _say(console, f"{block.label}: {line}" if block.label else f"- {line}")
         case Alert():
             _say(console, f"{block.title} {block.text}", STYLES.get(block.tone, "bold"))
-            for inner in down_to(Detail.SUMMARY, block.blocks):
-                _draw_block(inner, console)
+            _draw_close(block.blocks, console)
         case Command():
             label = Text(f"{block.label}: " if block.label else "")
             console.print(label + literal(console, block.text), soft_wrap=True)
         case Answers():
             for one in block.rows:
-                name = literal(console, f"{one.name}: ", "bold")
-                print_line(console, Text.assemble(name, (one.outcome, STYLES[one.tone])))
+                name = literal(console, f"{one.name}:", "bold")
+                print_line(console, Text.assemble(name, " ", (one.outcome, STYLES[one.tone])))
                 _say(console, one.sentence, indent=2)
         case Findings():
             _draw_findings(block, console)
+            _draw_close(block.blocks, console)
         case Table():
             print_table(block, console)
         case Map():
