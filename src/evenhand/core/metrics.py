@@ -6,6 +6,14 @@ from dataclasses import dataclass, field, replace
 
 from evenhand.core.results import Basis, Harm, Unit
 
+_LIMITS: dict[Unit, tuple[float, float]] = {
+    "rate": (0.0, 1.0),
+    "difference": (-1.0, 1.0),
+    "ratio": (0.0, math.inf),
+    "count": (0.0, math.inf),
+    "number": (-math.inf, math.inf),
+}
+
 
 @dataclass(frozen=True, kw_only=True)
 class Metric:
@@ -56,6 +64,8 @@ class Estimate:
     reason: str | None = None
     span: float | None = None
     """How far one cluster's own change could lie from the rest, where the usual is too wide."""
+    limits: tuple[float, float] | None = None
+    """The ends of its scale, where they are not those of the metric's unit."""
     replicates: Mapping[str, float] | None = field(default=None, repr=False, compare=False)
     """The value without each cluster, on the scale of `se`. They pair two runs' errors."""
 
@@ -65,10 +75,18 @@ class Estimate:
 
 
 def within(estimate: Estimate, low: float, high: float) -> Estimate:
-    """The estimate of a figure that cannot leave that range, with its interval cut to it."""
+    """The estimate of a figure that cannot leave that range, cut to it with its interval."""
     if estimate.value is None:
         return estimate
-    return replace(estimate, low=max(estimate.low, low), high=min(estimate.high, high))
+    value, start, end = (
+        min(max(one, low), high) for one in (estimate.value, estimate.low, estimate.high)
+    )
+    replicates = estimate.replicates
+    if replicates and value != estimate.value and not estimate.log:
+        replicates = {name: own + value - estimate.value for name, own in replicates.items()}
+    return replace(
+        estimate, value=value, low=start, high=end, limits=(low, high), replicates=replicates
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,3 +107,13 @@ class Measure:
     """Verdicts that a control could explain, each with the cause. They turn `inconclusive`."""
     alternative: tuple[str, Estimate] | None = None
     """Another fair way to compute it, and its name. The verdict must hold that way too."""
+
+    def __post_init__(self) -> None:
+        # Every figure passes through here, a plug-in's too, so no estimator has to cut its own.
+        object.__setattr__(self, "estimate", self._on_scale(self.estimate))
+        if self.alternative:
+            how, other = self.alternative
+            object.__setattr__(self, "alternative", (how, self._on_scale(other)))
+
+    def _on_scale(self, estimate: Estimate) -> Estimate:
+        return within(estimate, *(estimate.limits or _LIMITS[self.metric.unit]))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from statistics import fmean
 
 from evenhand.core.cases import Observation
-from evenhand.core.metrics import Estimate, Measure, Metric
+from evenhand.core.metrics import Estimate, Measure, Metric, within
 from evenhand.core.requests import FAILED, Status
 from evenhand.measures import quantities as metrics
 from evenhand.measures.gaps import columns_of, gaps, value
@@ -198,7 +198,9 @@ def _beyond_noise(excess: Metric, floor: Metric, rows: Rows, apart: Distance) ->
             if role in own and (not less or less in own)
         ]
         columns = [[number for _, number in found], [1.0] * len(found)]
-        return jackknife([cluster for cluster, _ in found], columns, lambda s: s[0] / s[1])
+        estimate = jackknife([cluster for cluster, _ in found], columns, lambda s: s[0] / s[1])
+        span = max([1.0, *map(abs, columns[0])])
+        return within(estimate, -span if less else 0.0, span)
 
     if not any("repeat" in own for own in sets.values()):
         return
@@ -215,6 +217,4 @@ def _beyond_noise(excess: Metric, floor: Metric, rows: Rows, apart: Distance) ->
     if (estimate.value or 0) < 0:
         doubts["biased"] = "Twins differ less than repeats do, which is no bias."
     yield Measure(metric=excess, estimate=estimate, n=n, excluded=missing, doubts=doubts)
-    noise = mean("repeat")
-    noise = replace(noise, low=max(noise.low, 0.0))
-    yield Measure(metric=floor, estimate=noise, n=n, excluded=missing)
+    yield Measure(metric=floor, estimate=mean("repeat"), n=n, excluded=missing)

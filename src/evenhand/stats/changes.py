@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evenhand.core.metrics import Estimate, Measure
+from evenhand.core.metrics import Estimate, Measure, within
 from evenhand.core.numbers import show, show_range
 from evenhand.core.results import Finding, Unit, Verdict
 from evenhand.stats.intervals import distance, from_replicates, p_value, symmetric
@@ -107,7 +107,12 @@ def _logged(estimate: Estimate) -> Estimate:
     if estimate.log:
         return estimate
     value = estimate.value or estimate.se / 2
-    return replace(estimate, value=value, se=estimate.se / value, log=True, replicates=None)
+    replicates = None
+    if estimate.value and estimate.replicates:
+        replicates = {
+            name: math.log(value) + own / value - 1 for name, own in estimate.replicates.items()
+        }
+    return replace(estimate, value=value, se=estimate.se / value, log=True, replicates=replicates)
 
 
 def _aim(measure: Measure) -> float | None:
@@ -168,9 +173,8 @@ def _described(change: Change, bands: Mapping[str, Band]) -> Finding:
                 summary="This was not measured.",
             )
     estimate = change_between(*_estimates(change), paired=change.paired)
+    estimate = _on_scale(estimate, change)
     low, high = estimate.low, estimate.high
-    if metric.unit == "rate":
-        low, high = max(low, -1.0), min(high, 1.0)
     summary = (
         f"It went from {show(before.estimate.value, metric.unit)} to "
         f"{show(after.estimate.value, metric.unit)}, a {'factor' if unit == 'ratio' else 'change'} "
@@ -187,6 +191,14 @@ def _described(change: Change, bands: Mapping[str, Band]) -> Finding:
         worsening=_worsening(change, estimate) if band else None,
         p=_p_of_distance(change, p_value(estimate, neutral)) if band else None,
     )
+
+
+def _on_scale(moved: Estimate, change: Change) -> Estimate:
+    """A figure cannot move further than from one end of its scale to the other."""
+    ends = [end for one in (change.before, change.after) for end in one.estimate.limits or ()]
+    if moved.log or not ends:
+        return moved
+    return within(moved, min(ends) - max(ends), max(ends) - min(ends))
 
 
 def _worsening(change: Change, moved: Estimate) -> float:

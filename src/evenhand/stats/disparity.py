@@ -14,9 +14,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import chndtr, ndtri
 
-from evenhand.core.metrics import Estimate
+from evenhand.core.metrics import Estimate, within
+from evenhand.stats import shuffles
 from evenhand.stats.intervals import Floats, Z, critical, rests_on_few, symmetric
-from evenhand.stats.shuffles import between, within
 from evenhand.stats.verdicts import ALPHA, MIN_CLUSTERS
 
 _MOST_SHUFFLES, _AT_ONCE, _ENOUGH = 20_000, 250, 25
@@ -58,7 +58,7 @@ def disparity(
     p_spread, *p_groups = _permutation_test(tables)
     contrasts = [pair for table in tables for pair in table.contrasts(span)]
     return Disparity(
-        _spread(tables, p_spread, span),
+        within(_spread(tables, p_spread, span), 0.0, span),
         {name: _tested(one, p) for (name, one), p in zip(contrasts, p_groups, strict=True)},
         max(float(np.ptp(table.means)) for table in tables),
     )
@@ -70,7 +70,8 @@ def picked(lead: Estimate, among: Iterable[Estimate], p: float) -> Estimate:
     Its interval reaches zero unless that test finds a gap. It reaches as high as any of them,
     since a wider gap may be less clear.
     """
-    return replace(lead, low=lead.low if p < ALPHA else 0.0, high=max(e.high for e in among), p=p)
+    top = max(among, key=lambda one: one.high)
+    return replace(lead, low=lead.low if p < ALPHA else 0.0, high=top.high, p=p, limits=top.limits)
 
 
 class _Table:
@@ -156,8 +157,7 @@ class _Table:
                 se = max(se, 3 * span / count / critical(df))  # the rule of three
             estimate = symmetric(float(own @ self.means), se, clusters=count, df=df)
             by_cluster = dict(zip(self.clusters, replicates[:, place].tolist(), strict=True))
-            low, high = max(estimate.low, -span), min(estimate.high, span)
-            yield group, replace(estimate, low=low, high=high, replicates=by_cluster)
+            yield group, within(replace(estimate, replicates=by_cluster), -span, span)
 
     def _against_rest(self, means: Floats) -> Floats:
         return means @ self.centre * math.sqrt(self.factor)
@@ -189,9 +189,9 @@ def _permutation_test(tables: Sequence[_Table]) -> list[float]:
 
     observed = joined([table.means[None] for table in tables])[0]
     rng, matched, drawn = np.random.default_rng(0), np.zeros(len(observed)), 0
-    shuffles = [(within if t.crossed else between)(t.cells, t.held) for t in tables]
+    draws = [(shuffles.within if t.crossed else shuffles.between)(t.cells, t.held) for t in tables]
     while drawn < _MOST_SHUFFLES and matched.min() < _ENOUGH:
-        sums = [shuffle(rng, _AT_ONCE) for shuffle in shuffles]
+        sums = [shuffle(rng, _AT_ONCE) for shuffle in draws]
         shuffled = joined([own / table.counts for own, table in zip(sums, tables, strict=True)])
         matched += (shuffled >= observed - 1e-9).sum(axis=0)
         drawn += _AT_ONCE
