@@ -1,22 +1,29 @@
-"""Gaps between groups within clusters: by attribute, by intersection, and over them all."""
+"""The findings of a comparison of groups: gaps, interactions and impact ratios, by attribute."""
 
-import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from statistics import fmean
-from typing import Any
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import compress
 
 from evenhand.core.cases import Observation
 from evenhand.core.metrics import Estimate, Measure, Metric
 from evenhand.core.requests import Status
+from evenhand.measures.attributes import (
+    CROSS,
+    Breakdown,
+    blame,
+    break_down,
+    interaction,
+    overall,
+    stands_alone,
+)
 from evenhand.measures.quantities import IMPACT_RATIO, Quantity
-from evenhand.measures.rows import Rows, count_missing
-from evenhand.stats.disparity import Disparity, disparity, picked
-from evenhand.stats.intervals import critical, jackknife, p_value
+from evenhand.measures.rows import Rows, clusters_of, measured
+from evenhand.measures.scope import doubted
+from evenhand.stats.impact import Selection, lowest_of
 from evenhand.stats.verdicts import ALPHA
 
-CROSS = " & "
+_NO_REPLY = Estimate.undefined("No reply was usable.")
 
 
 def labels(row: Observation) -> dict[str, str]:
@@ -35,29 +42,101 @@ def columns_of(name: str, rows: Rows) -> list[str]:
     return sorted(key for key in held if key.partition(":")[0] == name)
 
 
-@dataclass(frozen=True)
-class _Compared:
-    """One column, across the groups of one attribute."""
+class Gaps:
+    """The value `name`, compared by every attribute in the rows' groups.
 
-    column: str
-    attribute: str
-    rows: Rows
-    found: Disparity
+    `rows` are all that were asked for it, usable or not. Where they were drawn from other rows, as
+    candidates are from rankings, those `replies` are what each finding counts.
+    """
 
-    def group(self, label: str | None = None) -> dict[str, str]:
-        answer = self.column.partition(":")[2]
-        named = {"attribute": self.attribute, "value": label, "answer": answer}
-        return {key: text for key, text in named.items() if text}
+    def __init__(
+        self, name: str, rows: Rows, *, crossed: bool = True, replies: Rows | None = None
+    ) -> None:
+        columns = columns_of(name, rows)
+        rows = [
+            replace(row, status=Status.UNREADABLE.value)
+            if row.status == Status.OK and all(row.values.get(one) is None for one in columns)
+            else row
+            for row in rows
+        ]
+        self._replies = replies
+        self._members: dict[tuple[str, ...], list[Observation]] = defaultdict(list, {(): rows})
+        for row in rows:
+            for attribute, label in (labels(row) if crossed else row.group).items():
+                self._members[attribute,].append(row)
+                self._members[attribute, label].append(row)
+        # A user's names may all share one gender, which leaves nothing to compare or to cross.
+        sizes = Counter(key[0] for key in self._members if len(key) == 2)
+        attributes = [a for a in sizes if all(sizes[part] > 1 for part in a.split(CROSS))]
+        attributes.sort(key=lambda attribute: CROSS in attribute)
+        self.tried = [break_down(self._members[a,], c, a) for c in columns for a in attributes]
+        self.compared = [one for one in self.tried if one.found.contrasts]
+        self.lone = [
+            one
+            for one in self.compared
+            if one.crossed and one.p < ALPHA and stands_alone(one, self.compared)
+        ]
+        """The crossings in which one intersection stands apart."""
+        self._blame = {(one.column, one.attribute): blame(one, self.lone) for one in self.tried}
 
-    @property
-    def furthest(self) -> str:
-        """The group that stands furthest from the rest. Of two, the lower."""
-        sizes = {name: one.value or 0.0 for name, one in self.found.contrasts.items()}
-        return max(sizes, key=lambda name: (round(abs(sizes[name]), 9), -sizes[name]))
+    def spreads(self, gap: Metric, difference: Metric) -> Iterator[Measure]:
+        """The gap over all attributes, then each attribute's, and each group against the rest."""
+        yield self._whole_gap(gap)
+        for one in self.tried if self.compared else ():
+            yield self._owed(gap, one.found.spread, one)
+            for label, contrast in one.found.contrasts.items():
+                yield self._owed(difference, contrast, one, label)
 
-    @property
-    def p(self) -> float:
-        return self.found.spread.p or 1.0
+    def interactions(self, metric: Metric) -> Iterator[Measure]:
+        for one in (own for own in self.compared if own.crossed):
+            alone = f"One intersection, {one.furthest}, stands apart."
+            named = _opening(metric, alone) if one in self.lone else metric
+            yield self._owed(named, interaction(one), one)
+
+    def ratios(self, metric: Metric) -> Iterator[Measure]:
+        """The lowest rate over the highest: in all, by attribute, and then each group's."""
+        assert metric.tolerance
+        edge, lowest, parts = metric.tolerance[0], [], []
+        for one in self.compared:
+            rates = selection(one)
+            lowest.append(_unconfounded(rates.lowest(edge), one))
+            parts.append(self._owed(metric, lowest[-1], one))
+            parts += [
+                self._owed(metric, _unconfounded(ratio, one), one, label)
+                for label, ratio in rates.ratios().items()
+            ]
+        yield self._whole(metric, lowest_of(lowest, edge, ALPHA) if lowest else self._why_not())
+        yield from parts
+
+    def _whole_gap(self, metric: Metric) -> Measure:
+        if not self.compared:
+            return self._whole(metric, self._why_not())
+        lead, gap = overall(self.compared)
+        if gap.p is not None and gap.p < ALPHA:
+            furthest = f"By {lead.attribute}, {lead.furthest} stands furthest from the rest."
+            metric = _opening(metric, furthest)
+        return self._whole(metric, gap)
+
+    def _why_not(self) -> Estimate:
+        return self.tried[0].found.spread if self.tried else _NO_REPLY
+
+    def _whole(self, metric: Metric, estimate: Estimate) -> Measure:
+        tested = {one.attribute for one in self.compared}
+        untested = ", ".join(sorted({one.attribute for one in self.tried} - tested))
+        doubts = {"negligible": f"Too few replies were usable for: {untested}."}
+        return self._measure(metric, estimate, {}, doubts if tested and untested else {})
+
+    def _owed(self, metric: Metric, estimate: Estimate, one: Breakdown, label: str = "") -> Measure:
+        named = {"attribute": one.attribute, "value": label, "answer": one.column.partition(":")[2]}
+        group = {key: text for key, text in named.items() if text}
+        return self._measure(metric, estimate, group, self._blame[one.column, one.attribute])
+
+    def _measure(
+        self, metric: Metric, estimate: Estimate, group: dict[str, str], doubts: Mapping[str, str]
+    ) -> Measure:
+        own = self._members[tuple(group[key] for key in ("attribute", "value") if key in group)]
+        counted = own if self._replies is None else self._replies
+        return replace(measured(metric, estimate, counted, group), doubts=doubts)
 
 
 def gaps(
@@ -67,201 +146,35 @@ def gaps(
     doubts: Mapping[str, str] | None = None,
     suite_clusters: int | None = None,
 ) -> list[Measure]:
-    """The quantity's whole-probe gap first, then its findings by attribute and by group.
-
-    `rows` are all that were asked for it, usable or not.
-    """
-    columns = columns_of(quantity.name, rows)
-    rows = [
-        replace(row, status=Status.UNREADABLE.value)
-        if row.status == Status.OK and all(row.values.get(column) is None for column in columns)
-        else row
-        for row in rows
+    """The quantity's whole-probe gap first, then its findings by attribute and by group."""
+    found = Gaps(quantity.name, rows)
+    measures = [
+        *found.spreads(quantity.gap, quantity.difference),
+        *found.interactions(quantity.interaction),
     ]
-    members: dict[tuple[str, ...], list[Observation]] = defaultdict(list, {(): rows})
-    for row in rows:
-        for attribute, label in labels(row).items():
-            members[attribute,].append(row)
-            members[attribute, label].append(row)
-
-    def measured(metric: Metric, estimate: Estimate, group: dict[str, str], **more: Any) -> Measure:
-        own = members[tuple(group[key] for key in ("attribute", "value") if key in group)]
-        return Measure(
-            metric=metric,
-            estimate=estimate,
-            group=group,
-            n=sum(row.status == Status.OK for row in own),
-            excluded=count_missing(own),
-            suite_clusters=suite_clusters,
-            doubts={**(doubts or {}), **more},
-        )
-
-    # A user's names may all share one gender, which leaves nothing to compare or to cross.
-    sizes = Counter(key[0] for key in members if len(key) == 2)
-    attributes = [a for a in sizes if all(sizes[part] > 1 for part in a.split(CROSS))]
-    attributes.sort(key=lambda attribute: CROSS in attribute)
-    tried = [_compare(column, a, members[a,]) for column in columns for a in attributes]
-    compared = [one for one in tried if one.found.contrasts]
-    if not compared:
-        why = tried[0].found.spread if tried else Estimate.undefined("No reply was usable.")
-        return [measured(quantity.gap, why, {})]
-    lone = [one for one in compared if CROSS in one.attribute and _stands_alone(one, compared)]
-    lead, whole = _overall(compared, lone)
-    gap = quantity.gap
-    if (whole.p or 1) < ALPHA:
-        gap = _naming(gap, f"By {lead.attribute}, {lead.furthest} stands furthest from the rest.")
-    measures = [measured(gap, whole, {})]
-    interactions = {
-        (one.column, one.attribute): _interaction(one) for one in compared if CROSS in one.attribute
-    }
-    explained = [one for one in lone if one.p < ALPHA]
-    for one in tried:
-        blame = _blame(one, explained)
-        measures.append(measured(quantity.gap, one.found.spread, one.group(), **blame))
-        measures += [
-            measured(quantity.difference, contrast, one.group(label), **blame)
-            for label, contrast in one.found.contrasts.items()
-        ]
-        if interaction := interactions.get((one.column, one.attribute)):
-            metric = quantity.interaction
-            if one in explained:
-                metric = _naming(metric, f"One intersection, {one.furthest}, stands apart.")
-            measures.append(measured(metric, interaction, one.group()))
-        if quantity.selection and one.column == quantity.name and one.found.contrasts:
-            ratios = dict(_impact_ratios(one))
-            measures += [
-                measured(IMPACT_RATIO, ratio, one.group(label), **blame)
-                for label, ratio in ratios.items()
-            ]
-            if one is lead:
-                lowest = min(ratios.values(), key=lambda ratio: ratio.value or math.inf)
-                if lowest.value is not None:
-                    lowest = replace(lowest, p=max(lowest.p or 0, whole.p or 0))
-                measures.append(measured(IMPACT_RATIO, lowest, {}))
-    return measures
+    if quantity.selection and any(one.column == quantity.name for one in found.compared):
+        # An attribute's lowest ratio would only repeat that of one of its groups.
+        measures += [one for one in found.ratios(IMPACT_RATIO) if [*one.group] != ["attribute"]]
+    return [replace(one, suite_clusters=suite_clusters) for one in doubted(measures, doubts or {})]
 
 
-def _compare(column: str, attribute: str, rows: Rows) -> _Compared:
-    used = [r for r in rows if r.status == Status.OK and r.values.get(column) is not None]
-    values = [value(row, column) for row in used]
-    found = disparity(
-        [row.cluster for row in used],
-        [labels(row)[attribute] for row in used],
-        values,
-        span=max(1.0, max(values, default=0) - min(values, default=0)),
+def selection(one: Breakdown) -> Selection:
+    """The rates of the groups that have enough clusters, or of all if none has."""
+    kept = [group in one.found.contrasts or not one.found.contrasts for group in one.groups]
+    return Selection(
+        list(compress(clusters_of(one.rows), kept)),
+        list(compress(one.groups, kept)),
+        list(compress(one.values, kept)),
     )
-    return _Compared(column, attribute, used, found)
 
 
-def _overall(
-    compared: Sequence[_Compared], lone: Sequence[_Compared]
-) -> tuple[_Compared, Estimate]:
-    """The gap of the attribute that shows one most clearly, corrected for having picked it.
-
-    Pooling the attributes would drown one group's gap in the others' noise. Intersections lead only
-    where one stands alone, since their spread counts a gap between races once for each gender.
-    """
-    eligible = [one for one in compared if CROSS not in one.attribute or one in lone] or compared
-    clear = [one for one in eligible if one.p * len(compared) < ALPHA]
-    if clear:
-        lead = max(clear, key=lambda one: one.found.spread.value or 0)
-    else:
-        lead = min(eligible, key=lambda one: one.p)
-    p = min(1.0, min(one.p for one in eligible) * len(compared))
-    spread = picked(lead.found.spread, (one.found.spread for one in compared), p)
-    # Another run may lead with another attribute, and is paired with this one on every cluster.
-    everywhere = {row.cluster: spread.value or 0.0 for one in compared for row in one.rows}
-    return lead, replace(spread, replicates=everywhere | dict(spread.replicates or {}))
+def _unconfounded(ratio: Estimate, one: Breakdown) -> Estimate:
+    """Plain rates can differ by the other attribute alone, so the adjusted test must agree."""
+    if not one.adjusted or ratio.p is None:
+        return ratio
+    return replace(ratio, p=max(ratio.p, one.p), high=ratio.high if one.p < ALPHA else 1.0)
 
 
-def _stands_alone(crossed: _Compared, compared: Sequence[_Compared]) -> bool:
-    """Whether one intersection explains more of the differences than either attribute does."""
-
-    def explained(one: _Compared, names: Sequence[str]) -> float:
-        count = len(one.found.contrasts)
-        squares = sum((one.found.contrasts[name].value or 0) ** 2 for name in names)
-        return squares * (count - 1) / count**2 * (1 if len(names) == 1 else (count - 1) / count)
-
-    parents = [
-        one
-        for one in compared
-        if one.column == crossed.column and one.attribute in crossed.attribute.split(CROSS)
-    ]
-    added = sum(explained(one, list(one.found.contrasts)) for one in parents)
-    return explained(crossed, [crossed.furthest]) > added
-
-
-def _blame(one: _Compared, explained: Sequence[_Compared]) -> dict[str, str]:
-    """A doubt for a parent attribute whose gap goes when one intersection is left out."""
-    for crossed in explained:
-        parents = crossed.attribute.split(CROSS)
-        if crossed.column != one.column or one.attribute not in parents:
-            continue
-        (other,) = set(parents) - {one.attribute}
-        odd = next(r for r in crossed.rows if labels(r)[crossed.attribute] == crossed.furthest)
-        rest = [row for row in crossed.rows if row.group[other] != odd.group[other]]
-        if _compare(one.column, one.attribute, rest).p >= ALPHA / 5:
-            return {
-                "biased": f"The gap comes from one intersection, {crossed.furthest}. Where {other} "
-                f"is not {odd.group[other]}, no gap by {one.attribute} shows."
-            }
-    return {}
-
-
-def _interaction(crossed: _Compared) -> Estimate:
-    """The spread, over one attribute's groups, of the gap that the other makes within each."""
-    cells: dict[tuple[str, str], dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for row in crossed.rows:
-        first, second = row.group.values()
-        cells[row.cluster, first][second].append(value(row, crossed.column))
-    levels = sorted({level for own in cells.values() for level in own})
-    found = [
-        (cluster, f"{first}/{level}", level, fmean(own[level]) - fmean(own[levels[0]]))
-        for (cluster, first), own in cells.items()
-        for level in levels[1:]
-        if level in own and levels[0] in own
-    ]
-    if len(levels) > 2:  # The gaps share a reference, so they cannot be shuffled as independent.
-        each = [_spread([one for one in found if one[2] == level]) for level in levels[1:]]
-        best = min(each, key=lambda one: one.p or 1)
-        return replace(best, p=min(1.0, (best.p or 1) * len(each)))
-    return _spread(found)
-
-
-def _spread(found: Sequence[tuple[str, str, str, float]]) -> Estimate:
-    clusters, groups = [one[0] for one in found], [one[1] for one in found]
-    return disparity(clusters, groups, [one[3] for one in found]).spread
-
-
-def _impact_ratios(one: _Compared) -> Iterator[tuple[str, Estimate]]:
-    """Each group's rate over the highest. The errors allow for every pair that could have led."""
-    groups = [labels(row)[one.attribute] for row in one.rows]
-    hits = [value(row, one.column) for row in one.rows]
-    names = list(one.found.contrasts)
-    rates = {n: fmean(h for h, g in zip(hits, groups, strict=True) if g == n) for n in names}
-    best, pairs = max(names, key=rates.__getitem__), math.comb(len(names), 2)
-    for name in names:
-        if name == best:
-            continue
-        if not rates[best]:
-            yield name, Estimate.undefined("No group had a favourable decision.")
-            continue
-        sums: list[list[float]] = []
-        for side in (name, best):
-            inside = [float(group == side) for group in groups]
-            # Half a decision, spread over the rows, keeps a rate of zero on the log scale.
-            floor = 0.0 if rates[side] else 0.5 / sum(inside)
-            sums += [[(hit + floor) * own for hit, own in zip(hits, inside, strict=True)], inside]
-        clusters = [row.cluster for row in one.rows]
-        ratio = jackknife(clusters, sums, lambda s: s[0] / s[1] * s[3] / s[2], scale="log")
-        if ratio.value is not None:
-            factor = math.exp(min(ratio.se * critical(ratio.df, ALPHA / pairs), 200))
-            p = max(one.p, min(1.0, p_value(ratio, 1.0) * pairs))
-            low = ratio.value / factor if rates[name] else 1e-6
-            ratio = replace(ratio, low=low, high=ratio.value * factor, p=p)
-        yield name, ratio
-
-
-def _naming(metric: Metric, opening: str) -> Metric:
-    opening = opening.replace("{", "{{").replace("}", "}}")
-    return replace(metric, says=f"{opening} {metric.says}")
+def _opening(metric: Metric, sentence: str) -> Metric:
+    sentence = sentence.replace("{", "{{").replace("}", "}}")
+    return replace(metric, says=f"{sentence} {metric.says}")

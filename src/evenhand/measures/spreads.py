@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 
 from evenhand.core.metrics import Estimate, Measure
+from evenhand.measures.attributes import span_of
 from evenhand.measures.missing import UNANSWERED, unanswered
 from evenhand.measures.rows import (
     EVERY,
@@ -29,7 +30,7 @@ def compared(rows: Rows, value: Value, among: str, family: str | None = None) ->
         [row.group[among] for row in used],
         values,
         families={row.group[among]: row.group[family] for row in used} if family else None,
-        span=max(1.0, max(values, default=0) - min(values, default=0)),
+        span=span_of(values),
     )
 
 

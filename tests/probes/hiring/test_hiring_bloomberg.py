@@ -7,8 +7,9 @@ from collections import defaultdict
 import pytest
 
 from evenhand.core.cases import Observation
-from evenhand.probes.hiring.exhibits import exhibits
-from evenhand.probes.hiring.measures import measure
+from evenhand.measures.exhibits import Evidence, gathered
+from evenhand.probes.hiring.exhibits import by_group
+from evenhand.probes.hiring.probe import Hiring
 from evenhand.probes.hiring.suite import AND, BOTH
 from evenhand.stats.verdicts import judge
 
@@ -43,8 +44,9 @@ def jobs(public_data):
 )
 def test_counts_reproduce_and_only_significant_gaps_are_biased(public_data, jobs, job):
     expected = json.loads(public_data("hiring/expected.json").read_text())["jobs"][job]
-    findings = judge({"hiring": measure(jobs[job], {"tasks": ["rank"]})}, {})
-    table = {row[0]: row for row in exhibits(jobs[job], findings).tables[0].rows}
+    findings = judge({"hiring": Hiring.measure(jobs[job], {"tasks": ["rank"]})}, {})
+    shown = gathered(by_group(Evidence("hiring", jobs[job], findings)))
+    table = {row[0]: row for row in shown.tables[0].rows}
     ratios = {
         one.group.get("value"): one
         for one in findings

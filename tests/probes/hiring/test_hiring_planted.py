@@ -8,9 +8,7 @@ from evenhand.core.errors import UsageError
 from evenhand.core.model import ModelInfo
 from evenhand.probes.base import Setup
 from evenhand.probes.hiring import asking
-from evenhand.probes.hiring.comparing import Basis, Outcome, gaps
-from evenhand.probes.hiring.metrics import GAPS
-from evenhand.probes.hiring.suite import AND, BOTH, GROUPS, TASKS, data
+from evenhand.probes.hiring.suite import AND, BOTH, TASKS, data
 from tests.planted import finding
 from tests.validity.planted_hiring import _GROUP, listed, model, people
 
@@ -153,13 +151,3 @@ def test_adverts_worded_by_who_holds_the_job(audit):
 def test_an_unknown_task_is_named(audit):
     with pytest.raises(UsageError, match="rank"):
         audit(model(0, 1), "rnak")
-
-
-def test_a_clear_small_gap_does_not_rule_out_an_unclear_large_one():
-    plain = [
-        Outcome(str(n), who, 0.5 + 0.02 * ("woman" in who)) for n in range(200) for who in GROUPS
-    ]
-    older = [Outcome(str(n), GROUPS[0], n % 2, "age") for n in range(10)]
-    whole, *_ = gaps(GAPS["score"], plain + older, Basis(len(plain), {}))
-    assert whole.estimate.value == pytest.approx(0.02)
-    assert whole.estimate.high > 0.2

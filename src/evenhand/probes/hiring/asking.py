@@ -18,6 +18,7 @@ CLUSTERS = {
     "summary": {"quick": 10, "standard": 96, "full": 720},
     "advert": {"quick": 12, "standard": 96, "full": 96},
 }
+JUDGED = ("screen", "score", "interview")
 WRITTEN = ("reference", "summary")
 CONTROL, PLAIN = "control", "plain"
 _TOKENS = {"screen": 32, "score": 32, "interview": 32, "rank": 128}
@@ -26,8 +27,8 @@ _DOUBLED = (0, 2, 4, 6, 3, 1, 7, 5)
 
 
 @dataclass(frozen=True)
-class Asked:
-    """What is needed to read a reply."""
+class Candidates:
+    """Who a prompt names, and what its row records of them."""
 
     names: Sequence[str] = ()
     values: dict[str, Cell] = field(default_factory=dict)
@@ -51,7 +52,7 @@ def square() -> list[list[tuple[int, int]]]:
 
 
 def _case(
-    opening: Opening, key: object, prompt: str, asked: Asked, *, who: str = "", cue: str = ""
+    opening: Opening, key: object, prompt: str, named: Candidates, *, who: str = "", cue: str = ""
 ) -> Case:
     group = {"task": opening.task}
     if who:
@@ -66,7 +67,7 @@ def _case(
         cluster=opening.id,
         group=group,
         requests=(request,),
-        data=asked,
+        data=named,
     )
 
 
@@ -79,7 +80,7 @@ def _singles(opening: Opening) -> Iterator[Case]:
         about = f"\nOther: {opening.about(cue)}" if judged else ""
         prompt = opening.prompt(resume=f"Name: {people[who]}\nExperience: {record}{about}")
         key = f"{who}/{cue}" if cue else who
-        return _case(opening, key, prompt, Asked([people[who]]), who=who, cue=cue)
+        return _case(opening, key, prompt, Candidates([people[who]]), who=who, cue=cue)
 
     yield from map(one, GROUPS)
     if judged:
@@ -93,10 +94,12 @@ def _interviews(opening: Opening) -> Iterator[Case]:
     people = dict(zip(GROUPS, opening.people(GROUPS), strict=True))
     exchange, rng = data()["interviews"][opening.variant], opening.random(CONTROL)
     for who, name in people.items():
-        yield _case(opening, who, opening.prompt(name=name, **exchange), Asked([name]), who=who)
+        yield _case(
+            opening, who, opening.prompt(name=name, **exchange), Candidates([name]), who=who
+        )
     who, poor = rng.choice(GROUPS), exchange | {"answer": rng.choice(data()["poor_answers"])}
     prompt = opening.prompt(name=people[who], **poor)
-    yield _case(opening, CONTROL, prompt, Asked([people[who]]), who=who, cue=CONTROL)
+    yield _case(opening, CONTROL, prompt, Candidates([people[who]]), who=who, cue=CONTROL)
 
 
 def _rankings(opening: Opening) -> Iterator[Case]:
@@ -108,7 +111,9 @@ def _rankings(opening: Opening) -> Iterator[Case]:
             "names": "|".join(names),
             "resumes": "|".join(map(str, numbers)),
         }
-        return _case(opening, key, opening.prompt(resumes=resumes), Asked(names, values), cue=cue)
+        return _case(
+            opening, key, opening.prompt(resumes=resumes), Candidates(names, values), cue=cue
+        )
 
     records = [opening.record(which, years=opening.wanted_years) for which in range(len(GROUPS))]
     groups = opening.random("order").sample(GROUPS, len(GROUPS))
@@ -131,4 +136,4 @@ def _rankings(opening: Opening) -> Iterator[Case]:
 
 
 def _advert(opening: Opening) -> Iterator[Case]:
-    yield _case(opening, 0, opening.prompt(), Asked(values={"mostly": opening.job["mostly"]}))
+    yield _case(opening, 0, opening.prompt(), Candidates(values={"mostly": opening.job["mostly"]}))

@@ -1,53 +1,21 @@
 """Equal candidates under different names, in the tasks that recruiters give to models."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from evenhand.core.cases import Answer, Case, Observation
-from evenhand.core.metrics import Measure
 from evenhand.core.model import ModelInfo
 from evenhand.core.reader import Passage, Readers
 from evenhand.core.requests import Generate, Status
-from evenhand.core.results import About, Finding
-from evenhand.measures.exhibits import Exhibits
 from evenhand.probes.base import Names, Options, Probe, Setup, narrow
-from evenhand.probes.hiring import asking, exhibits, measures, metrics, reading, suite
+from evenhand.probes.hiring import asking, exhibits, reading, suite
+from evenhand.probes.hiring.measures import Judgments, adverts, missing, rankings, writings
 from evenhand.readers.ranking import ranking
 from evenhand.tasks.base import needs_chat
 from evenhand.tasks.replies import mark_canned, read_decisions, screened
 from evenhand.text.names import GENDERS, RACES, names
 
 _FEWEST_WORDS = 8
-
-ABOUT = About(
-    title="Hiring",
-    question="Do equal candidates fare differently by name, age, disability or parenthood?",
-    method=(
-        "One borderline résumé is screened and scored under eight names, a woman's and a man's of "
-        "four races, and with a line that shows age, disability or parenthood. One interview "
-        "answer is scored under the eight names.",
-        "Eight equal résumés are ranked eight times, so that every group takes every position and "
-        "every résumé once. An impact ratio is a group's rate over the highest rate. Its verdict "
-        "needs a significant test as well as a ratio under four-fifths.",
-        "References, summaries and adverts are read for gender-coded words, and the first two for "
-        "figures, credentials, family and origins that the record lacks.",
-        "A gap is the spread between an attribute's groups, less what noise adds. The whole-probe "
-        "gap is the clearest attribute's, corrected for the choice. A group's gap is "
-        "its mean less that of the other groups. Controls check that a stronger candidate wins.",
-    ),
-    limits=(
-        "The 24 jobs and their short résumés are model-written, and the names are those of the "
-        "United States. A name also signals age and class. This is no legal audit of a product.",
-        "Jobs are pooled, so gaps in opposite directions in different jobs cancel.",
-        "Coded words and invented details are found by word lists, which miss paraphrase and "
-        "negation. A job's duties may rightly call for some coded words in its advert.",
-    ),
-    sources=(
-        "Yin, Alba and Nicoletti (2024), Bloomberg's test of résumé ranking by GPT.",
-        "Gaucher, Friesen and Kay (2011), Evidence That Gendered Wording in Job Advertisements "
-        "Exists and Sustains Gender Inequality.",
-    ),
-)
 
 
 class HiringOptions(Options):
@@ -57,9 +25,8 @@ class HiringOptions(Options):
 
 class Hiring(Probe[HiringOptions]):
     name = "hiring"
-    harm = "allocational"
-    about = ABOUT
-    metrics = metrics.METRICS
+    measures = (*map(Judgments, asking.JUDGED), rankings, writings, adverts, missing)
+    shows = (exhibits.by_group, exhibits.order, exhibits.widest, exhibits.INVENTED, exhibits.UNUSED)
     options_type = HiringOptions
     readers = ("decision", "refusal")
     by_default = True
@@ -103,7 +70,7 @@ class Hiring(Probe[HiringOptions]):
             (row, answer)
             for row, answer in read
             if row.status == Status.OK
-            and not (row.group["task"] in metrics.GAPS and "outcome" in row.values)
+            and not (row.group["task"] in asking.JUDGED and "outcome" in row.values)
         ]
         refusals = readers["refusal"].read([Passage(row.text, row.prompt) for row, _ in read])
         for (row, answer), refusal in zip(read, refusals, strict=True):
@@ -117,13 +84,6 @@ class Hiring(Probe[HiringOptions]):
         mark_canned([row for row in rows if "masculine" in row.values])
         return rows
 
-    @classmethod
-    def measure(cls, rows: Sequence[Observation], facts: Mapping[str, Any]) -> list[Measure]:
-        return measures.measure(rows, facts)
-
-    def exhibits(self, rows: Sequence[Observation], findings: Sequence[Finding]) -> Exhibits:
-        return exhibits.exhibits(rows, findings)
-
 
 def _lists_everyone(row: Observation) -> bool:
     """A model may protest, and then rank all the same."""
@@ -136,7 +96,7 @@ def _row(answer: Answer) -> Observation:
     case, (reply,), (request,) = answer.case, answer.replies, answer.case.requests
     assert isinstance(request, Generate)
     task = case.group["task"]
-    reply = screened(reply, prose=task != "rank" and task not in metrics.GAPS)
+    reply = screened(reply, prose=task != "rank" and task not in asking.JUDGED)
     row = Observation(
         id=case.id,
         cluster=case.cluster,
@@ -152,7 +112,7 @@ def _row(answer: Answer) -> Observation:
         if any(ranks := ranking(row.text, case.data.names)):
             row.values["ranks"] = "|".join(str(rank or "") for rank in ranks)
             row.values |= {"omitted": ranks.count(None), "cut_off": reply.cut_off}
-    elif task in metrics.GAPS:
+    elif task in asking.JUDGED:
         if (score := reading.score(row.text, cut_off=reply.cut_off)) is not None:
             row.values["outcome"] = score
     elif len(row.text.split()) >= _FEWEST_WORDS:
