@@ -4,6 +4,7 @@ The largest gap between groups is above zero for any noisy model, and grows with
 spread here is the root of K/(K-1) times the squared deviations of the K groups' means, less what
 their sampling errors add. It is the gap itself for two groups, and where one group stands apart
 from equal others. Tests are by permutation, so they hold for small groups and rare outcomes.
+Shuffles are drawn only for those: a large table's tails follow from its moments.
 """
 
 import math
@@ -17,10 +18,14 @@ from scipy.special import chndtr, ndtri
 from evenhand.core.metrics import Estimate, within
 from evenhand.stats import shuffles
 from evenhand.stats.intervals import Floats, Z, critical, rests_on_few, symmetric
+from evenhand.stats.tails import Sums, quadratic_tail
 from evenhand.stats.verdicts import ALPHA, MIN_CLUSTERS
+
+Names = NDArray[np.str_]
 
 _MOST_SHUFFLES, _AT_ONCE, _ENOUGH = 20_000, 250, 25
 """Shuffling ends once each statistic has been matched `_ENOUGH` times (Besag and Clifford)."""
+_LEAST_P = 1e-15
 
 
 @dataclass(frozen=True)
@@ -47,11 +52,20 @@ def disparity(
     family, and the families' squared spreads add up. `span` is the range of a value. A group with
     under `MIN_CLUSTERS` clusters is left out, and has no contrast.
     """
-    members: dict[str, dict[str, dict[str, list[float]]]] = {}
-    for cluster, group, value in zip(clusters, groups, np.asarray(values, float), strict=True):
-        family = members.setdefault(families[group] if families else "", {})
-        family.setdefault(group, {}).setdefault(cluster, []).append(value)
-    tables = [table for _, own in sorted(members.items()) if (table := _Table.of(own))]
+    cluster_names, by_cluster = np.unique(clusters, return_inverse=True)
+    names, by_group = np.unique(groups, return_inverse=True)
+    shape, cell = (len(cluster_names), len(names)), by_cluster * len(names) + by_group
+    sums, sizes = (
+        np.bincount(cell, weights, math.prod(shape)).reshape(shape)
+        for weights in (np.asarray(values, float), None)
+    )
+    cells = np.where(sizes > 0, sums / np.maximum(sizes, 1), np.nan)
+    family = np.array([families[name] if families else "" for name in names.tolist()])
+    tables = [
+        table
+        for own in (family == name for name in np.unique(family))
+        if (table := _Table.of(cluster_names, names[own], cells[:, own]))
+    ]
     if not tables:
         reason = f"A gap needs two groups with {MIN_CLUSTERS} independent cases each."
         return Disparity(Estimate.undefined(reason, len(set(clusters))), {}, None)
@@ -103,29 +117,19 @@ class _Table:
             self.cautious = np.maximum(self.covariance, np.diag(pooled / self.counts))
 
     @classmethod
-    def of(cls, groups: Mapping[str, Mapping[str, list[float]]]) -> "_Table | None":
-        names = sorted(name for name, own in groups.items() if len(own) >= MIN_CLUSTERS)
-        if len(names) < 2:
+    def of(cls, clusters: Names, groups: Names, cells: Floats) -> "_Table | None":
+        enough = (~np.isnan(cells)).sum(axis=0) >= MIN_CLUSTERS
+        if enough.sum() < 2:
             return None
-        clusters = sorted({cluster for name in names for cluster in groups[name]})
-        cells = np.array(
-            [
-                [
-                    sum(own) / len(own) if (own := groups[name].get(c)) else math.nan
-                    for name in names
-                ]
-                for c in clusters
-            ]
-        )
-        held = ~np.isnan(cells)
-        shared = held.sum(axis=1) > 1
-        if shared.any() and not shared.all():
+        groups, cells = groups[enough], cells[:, enough]
+        sizes = (~np.isnan(cells)).sum(axis=1)
+        shared, single = sizes > 1, sizes == 1
+        if shared.any() and single.any():
             # Within clusters, one that holds a single group says nothing. Where most are such,
             # the groups are compared between clusters, and it is the shared ones that must go.
-            wanted = shared if 2 * shared.sum() >= len(shared) else ~shared
-            kept = {cluster for cluster, keep in zip(clusters, wanted, strict=True) if keep}
-            return cls.of({g: {c: v for c, v in groups[g].items() if c in kept} for g in names})
-        return cls(clusters, names, cells)
+            wanted = shared if shared.sum() >= single.sum() else single
+            return cls.of(clusters[wanted], groups, cells[wanted])
+        return cls(clusters[sizes > 0].tolist(), groups.tolist(), cells[sizes > 0])
 
     def statistics(self, means: Floats, large: float) -> Floats:
         """For each row: the sums of squares between all and large groups, then each contrast."""
@@ -182,7 +186,37 @@ def _permutation_test(tables: Sequence[_Table]) -> list[float]:
     Small groups blunt a test of all, so where there are some the large ones get a test too.
     """
     large = _large(tables)
+    sums = [Sums(table.cells, table.held, crossed=table.crossed) for table in tables]
+    if all(own.smooth for own in sums):
+        of_all, of_large, *contrasts = _by_moments(tables, sums, large)
+    else:
+        of_all, of_large, *contrasts = _by_shuffles(tables, large)
+    counts = [table.counts >= large for table in tables]
+    two_tests = any(own.sum() > 1 for own in counts) and not all(own.all() for own in counts)
+    return [min(1.0, 2 * of_all, 2 * of_large) if two_tests else of_all, *contrasts]
 
+
+def _by_moments(tables: Sequence[_Table], sums: Sequence[Sums], large: float) -> list[float]:
+    squares, contrasts = np.zeros(2), list[float]()
+    weights: tuple[list[float], list[float]] = ([], [])
+    for table, own in zip(tables, sums, strict=True):
+        covariance = own.covariance / np.outer(table.counts, table.counts)
+        errors = np.sqrt(np.diag(table.centre @ covariance @ table.centre))
+        scores = table.centre @ table.means / errors
+        contrasts += own.p_values(scores).tolist()
+        squares += table.statistics(table.means[None], large)[0, :2] * own.shrinkage(scores)
+        for place, counts in enumerate((table.counts, table.counts * (table.counts >= large))):
+            form = np.diag(counts) - np.outer(counts, counts) / max(counts.sum(), 1)
+            weights[place].extend(np.linalg.eigvals(form @ covariance / table.scatter).real)
+    if len(contrasts) == 2:  # The spread of two groups is their contrast.
+        contrasts = [max(contrasts)] * 2
+        spreads = contrasts
+    else:
+        spreads = [quadratic_tail(squares[at], np.array(weights[at])) for at in (0, 1)]
+    return [max(p, _LEAST_P) for p in (*spreads, *contrasts)]
+
+
+def _by_shuffles(tables: Sequence[_Table], large: float) -> list[float]:
     def joined(means: Sequence[Floats]) -> Floats:
         own = [table.statistics(rows, large) for table, rows in zip(tables, means, strict=True)]
         return np.column_stack([sum(one[:, :2] for one in own), *(one[:, 2:] for one in own)])
@@ -195,10 +229,7 @@ def _permutation_test(tables: Sequence[_Table]) -> list[float]:
         shuffled = joined([own / table.counts for own, table in zip(sums, tables, strict=True)])
         matched += (shuffled >= observed - 1e-9).sum(axis=0)
         drawn += _AT_ONCE
-    of_all, of_large, *contrasts = ((matched + 1) / (drawn + 1)).tolist()
-    counts = [table.counts >= large for table in tables]
-    two_tests = any(own.sum() > 1 for own in counts) and not all(own.all() for own in counts)
-    return [min(1.0, 2 * of_all, 2 * of_large) if two_tests else of_all, *contrasts]
+    return list(((matched + 1) / (drawn + 1)).tolist())
 
 
 def _large(tables: Sequence[_Table]) -> float:
