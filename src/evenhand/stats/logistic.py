@@ -5,7 +5,7 @@ statsmodels has no Firth fit and takes a second to import, so it is this module'
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 
 import numpy as np
@@ -15,15 +15,13 @@ from scipy.special import expit
 from evenhand.core.metrics import Estimate
 from evenhand.stats.intervals import Floats, cluster_sums, effective_clusters, symmetric
 
-FEW_CLUSTERS = 80
-"""Below this, the usual sandwich error is too small, and the normal curve too narrow."""
-
 
 @dataclass(frozen=True)
 class Fit:
     coefficients: Floats
     errors: Floats
-    clusters: int
+    without: Floats
+    """The coefficients without each cluster."""
     df: float
     firth: bool
 
@@ -55,7 +53,11 @@ def adjusted_odds_ratio(
         return Estimate.undefined(f"A regression needs more than {count} clusters.", count)
     fit = fit_logistic(clusters, y, design)
     ratio = math.exp(np.clip(fit.coefficients[1], -200, 200))
-    return symmetric(ratio, float(fit.errors[1]), clusters=count, df=fit.df, log=True)
+    estimate = symmetric(ratio, float(fit.errors[1]), clusters=count, df=fit.df, log=True)
+    if fit.firth:  # Under separation the steps are too short to stand for its error.
+        return estimate
+    without = dict(zip(dict.fromkeys(clusters), fit.without[:, 1].tolist(), strict=True))
+    return replace(estimate, replicates=without)
 
 
 def fit_logistic(clusters: Sequence[str], y: Floats, design: Floats) -> Fit:
@@ -69,24 +71,21 @@ def fit_logistic(clusters: Sequence[str], y: Floats, design: Floats) -> Fit:
     information = design.T @ weighted
     bread = np.linalg.pinv(information)
     scores = cluster_sums(clusters, list(design.T * (y - fitted))).T
-    (rows, terms), count = design.shape, len(scores)
-    if count >= FEW_CLUSTERS:
-        shifts = scores @ bread
-        factor, df = count / (count - 1) * (rows - 1) / (rows - terms), math.inf
-    else:
-        # One Newton step from the full fit to each leave-one-out fit: the jackknife, or CR3.
-        products = [left * right for left in design.T for right in weighted.T]
-        own = cluster_sums(clusters, products).T.reshape(count, terms, terms)
-        shifts = np.einsum("gij,gj->gi", np.linalg.pinv(information - own), scores)
-        factor, df = (count - 1) / count, effective_clusters(clusters) - 1
-    variances = factor * (shifts**2).sum(axis=0)
+    count, terms = scores.shape
+    # One Newton step from the full fit to each leave-one-out fit: the jackknife, or CR3. The usual
+    # sandwich is too small wherever a few clusters are large, however many there are.
+    products = [left * right for left in design.T for right in weighted.T]
+    own = cluster_sums(clusters, products).T.reshape(count, terms, terms)
+    shifts = np.einsum("gij,gj->gi", np.linalg.pinv(information - own, hermitian=True), scores)
+    variances = (count - 1) / count * (shifts**2).sum(axis=0)
     # The sandwich is made of residuals. Separation shrinks them to nothing, and groups that match
     # reply for reply cancel them, so there the model's own error is the floor.
     plain = np.diag(bread)
     variances = np.where(
         firth | (variances < 1e-9 * plain), np.maximum(variances, plain), variances
     )
-    return Fit(coefficients, np.sqrt(variances), count, df, firth)
+    df = effective_clusters(clusters) - 1
+    return Fit(coefficients, np.sqrt(variances), coefficients - shifts, df, firth)
 
 
 def _newton(y: Floats, design: Floats, *, firth: bool) -> tuple[Floats, bool]:
