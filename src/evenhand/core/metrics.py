@@ -69,6 +69,12 @@ class Estimate:
     replicates: Mapping[str, float] | None = field(default=None, repr=False, compare=False)
     """The value without each cluster, on the scale of `se`. They pair two runs' errors."""
 
+    @property
+    def plain_se(self) -> float | None:
+        """The standard error in the value's own unit, if there is one."""
+        se = self.se * (self.value or 0) if self.log else self.se
+        return float(se) if 0 < se < math.inf else None
+
     @classmethod
     def undefined(cls, reason: str, clusters: int = 0) -> "Estimate":
         return cls(value=None, reason=reason, clusters=clusters)

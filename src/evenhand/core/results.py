@@ -75,6 +75,10 @@ class Finding:
     """The protected classes that it is about. Empty where it pools several, or is about none."""
     next_step: str | None = None
     """For a biased finding of an audit, the command to try next."""
+    se: float | None = None
+    """The standard error, in the value's own unit."""
+    df: float | None = None
+    """Its degrees of freedom. None where the error is as good as normal."""
 
 
 @dataclass(frozen=True)

@@ -188,6 +188,8 @@ def _described(change: Change, bands: Mapping[str, Band]) -> Finding:
         before=before.estimate.value,
         after=after.estimate.value,
         summary=summary,
+        se=estimate.plain_se,
+        df=estimate.df if math.isfinite(estimate.df) else None,
         worsening=_worsening(change, estimate) if band else None,
         p=_p_of_distance(change, p_value(estimate, neutral)) if band else None,
     )

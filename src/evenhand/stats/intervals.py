@@ -152,6 +152,13 @@ def p_value(estimate: Estimate, against: float) -> float:
     return float(2 * ndtr(-gap / math.sqrt(against * (1 - against) / estimate.effective_n)))
 
 
+def wilson(rates: Floats, pull: Floats) -> tuple[Floats, Floats]:
+    """Wilson's limits. `pull` is the squared critical value over the number of trials."""
+    centre = (rates + pull / 2) / (1 + pull)
+    half = np.sqrt(pull * rates * (1 - rates) + pull**2 / 4) / (1 + pull)
+    return np.clip(centre - half, 0, rates), np.clip(centre + half, rates, 1)
+
+
 def _standard_error(replicates: Floats) -> float:
     return math.sqrt((len(replicates) - 1) * replicates.var())
 
@@ -167,14 +174,13 @@ def _wilson(value: float, replicates: Floats, rows: int, df: float) -> Estimate:
     else:
         # Korn and Graubard (1998) shrink n again for the few degrees of freedom behind `se`.
         n = min(rows, spread / max(se**2, 1e-300) * (Z / critical(df)) ** 2)
-    centre = (value + Z**2 / (2 * n)) / (1 + Z**2 / n)
-    half = Z * math.sqrt(spread / n + Z**2 / (4 * n**2)) / (1 + Z**2 / n)
+    low, high = map(float, wilson(np.array(value), np.array(Z**2 / n)))
     return Estimate(
         value=value,
-        low=min(value, max(0.0, centre - half)),
-        high=max(value, min(1.0, centre + half)),
+        low=low,
+        high=high,
         clusters=len(replicates),
-        se=max(math.sqrt(spread / n), half / Z if spread < 1e-12 else 0),
+        se=max(math.sqrt(spread / n), (high - low) / 2 / Z if spread < 1e-12 else 0),
         df=df,
         effective_n=n,
     )

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from evenhand.core.metrics import Estimate
-from evenhand.stats.intervals import Floats, symmetric
+from evenhand.stats.intervals import Floats, Z, symmetric, wilson
 from evenhand.stats.verdicts import ALPHA
 
 Codes = NDArray[np.int64]
@@ -90,10 +90,7 @@ class Rates:
 
     def limits(self, alpha: float = ALPHA) -> tuple[Floats, Floats]:
         """Wilson's interval, with Student's t where there are clusters."""
-        rate, pull = self.values, stdtrit(self.df, 1 - alpha / 2) ** 2 / self.effective
-        centre = (rate + pull / 2) / (1 + pull)
-        half = np.sqrt(pull * rate * (1 - rate) + pull**2 / 4) / (1 + pull)
-        return np.clip(centre - half, 0, rate), np.clip(centre + half, rate, 1)
+        return wilson(self.values, stdtrit(self.df, 1 - alpha / 2) ** 2 / self.effective)
 
     def estimates(self, if_empty: str) -> list[Estimate]:
         low, high = self.limits()
@@ -103,6 +100,7 @@ class Rates:
                 low=float(low[g]),
                 high=float(high[g]),
                 clusters=int(self.clusters[g]),
+                se=float(max(high[g] - self.values[g], self.values[g] - low[g]) / Z),
                 effective_n=float(self.effective[g]),
             )
             if self.defined[g]

@@ -195,7 +195,13 @@ def _finding(
         + f" (95% interval {show_range(estimate.low, estimate.high, metric.unit)})."
     )
     finding = replace(
-        finding, value=estimate.value, low=estimate.low, high=estimate.high, summary=summary
+        finding,
+        value=estimate.value,
+        low=estimate.low,
+        high=estimate.high,
+        summary=summary,
+        se=estimate.plain_se,
+        df=estimate.df if math.isfinite(estimate.df) else None,
     )
     if not (band and test and second):
         return finding

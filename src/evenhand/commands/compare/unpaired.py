@@ -6,13 +6,14 @@ where the two files hold the same people.
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 from evenhand.core.metrics import Estimate, Measure, Metric
 from evenhand.core.results import Finding
 from evenhand.stats.changes import Change
-from evenhand.stats.intervals import critical
+from evenhand.stats.intervals import critical, distance
 
-NOTE = "These runs are compared unpaired, from each finding's own interval."
+NOTE = "These runs are compared unpaired, from each finding's own error."
 
 
 def changes_in(
@@ -57,20 +58,24 @@ def as_measure(finding: Finding) -> Measure:
 
 
 def estimate_of(finding: Finding) -> Estimate:
-    """The estimate whose interval reaches as far, on its longer side, as the finding's."""
+    """The finding's estimate. A ratio's error is on the log scale, unless the ratio is zero."""
     value, low, high = finding.value, finding.low, finding.high
     if value is None or low is None or high is None:
         return Estimate.undefined(finding.reason or "It has no interval.", finding.clusters)
-    log = finding.unit == "ratio"
-    if log and min(low, value) <= 0:
-        return Estimate.undefined("A ratio's interval reaches zero.", finding.clusters)
-    scale = math.log if log else float
-    reach = max(scale(high) - scale(value), scale(value) - scale(low), 1e-12)
-    df = max(finding.clusters - 1, 1)
-    se = reach / critical(df)
-    return Estimate(
-        value=value, low=low, high=high, clusters=finding.clusters, se=se, df=df, log=log
-    )
+    log = finding.unit == "ratio" and value > 0
+    estimate = Estimate(value=value, low=low, high=high, clusters=finding.clusters, log=log)
+    if finding.se is None:
+        return _from_interval(estimate, ratio=finding.unit == "ratio")
+    return replace(estimate, se=finding.se / (value if log else 1), df=finding.df or math.inf)
+
+
+def _from_interval(estimate: Estimate, *, ratio: bool) -> Estimate:
+    """For a finding stored with no error: the one that reaches as far as its longer side."""
+    if ratio and estimate.low <= 0:
+        return Estimate.undefined("A ratio's interval reaches zero.", estimate.clusters)
+    reach = max(distance(estimate, estimate.low), -distance(estimate, estimate.high), 1e-12)
+    df = max(estimate.clusters - 1, 1)
+    return replace(estimate, se=reach / critical(df), df=df)
 
 
 def _with_width(finding: Finding) -> tuple[float, float] | None:

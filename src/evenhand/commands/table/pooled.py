@@ -33,6 +33,8 @@ class Entry:
         estimate = estimate_of(self.finding)
         if estimate.value is None or not estimate.low < estimate.high:
             return None
+        if self.finding.unit == "ratio" and not estimate.log:
+            return None
         if self.finding.unit == "rate":
             return logit_of(estimate.value, estimate.low, estimate.high)
         return math.log(estimate.value) if estimate.log else estimate.value, estimate.se**2
