@@ -18,7 +18,8 @@ from evenhand.run.config import read_config, settle
 from evenhand.run.recorder import Recorder
 from evenhand.run.settings import AnnotationSettings
 from evenhand.run.tolerances import bands_for
-from evenhand.stats.verdicts import Terms, judge
+from evenhand.stats.advice import Terms
+from evenhand.stats.verdicts import judge
 from evenhand.store.folder import claim
 from evenhand.store.run import Run
 

@@ -19,7 +19,8 @@ from evenhand.run.plan import Plan
 from evenhand.run.readers import OpenReaders
 from evenhand.run.resume import report_asking, require_same_subject, why_stopped
 from evenhand.run.selection import Unserved
-from evenhand.stats.verdicts import Terms, judge
+from evenhand.stats.advice import Terms
+from evenhand.stats.verdicts import judge
 from evenhand.store.folder import Folder, claim
 from evenhand.store.replies import Ledger, StoredModel
 

@@ -4,11 +4,13 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from evenhand.core.metrics import Estimate, Measure
+from evenhand.core.metrics import Measure
 from evenhand.core.numbers import show, show_range
-from evenhand.core.requests import FAILED, Status
+from evenhand.core.requests import FAILED
 from evenhand.core.results import Finding, Verdict
-from evenhand.stats.intervals import critical, distance, p_value
+from evenhand.stats import advice
+from evenhand.stats.advice import Terms
+from evenhand.stats.intervals import p_value
 
 ALPHA = 0.05
 MIN_CLUSTERS = 8
@@ -21,18 +23,6 @@ _IN_WORDS: dict[Verdict, str] = {
     "negligible": "Any effect is within the tolerance.",
     "inconclusive": "That does not settle whether there is a bias.",
 }
-
-
-@dataclass(frozen=True, kw_only=True)
-class Terms:
-    """The words in which advice is given. The defaults are an audit's, which can ask for more."""
-
-    items: str = "replies"
-    clusters: str = "clusters"
-    more: str | None = "use a larger --size"
-    """How to get more clusters, as a clause, if there is a way."""
-    mend: str = "Read them in observations.csv."
-    """What to do about items that could not be used."""
 
 
 _AUDIT = Terms()
@@ -96,12 +86,7 @@ def why_not_measured(measure: Measure, terms: Terms = _AUDIT) -> str | None:
     if measure.estimate.value is None:
         return measure.estimate.reason
     if measure.metric.tolerance and measure.estimate.clusters < MIN_CLUSTERS:
-        enough = measure.suite_clusters is None or measure.suite_clusters >= MIN_CLUSTERS
-        more = terms.more if enough else None
-        return (
-            f"A verdict needs {MIN_CLUSTERS} independent {terms.clusters}, and there are "
-            f"{measure.estimate.clusters}" + (f": {more}." if more else ", with no more to be had.")
-        )
+        return advice.on_few_clusters(measure, MIN_CLUSTERS, terms)
     return None
 
 
@@ -110,21 +95,8 @@ def _why_too_little(measure: Measure, terms: Terms) -> str | None:
     asked = measure.n + missing + sum(measure.filtered.values())
     failed = sum(measure.excluded.get(status, 0) for status in FAILED)
     if failed > MAX_FAILED * asked:
-        how = "failed or were not sent" if measure.excluded.get(Status.NOT_ASKED) else "failed"
-        return (
-            f"{failed:,} of {asked:,} requests {how}. Mend the cause and run the same command "
-            "with the same --out, which asks only for those."
-        )
-    if measure.n < missing:
-        counts = ", ".join(f"{n:,} {status}" for status, n in measure.excluded.items() if n)
-        advice = (
-            "Raise --max-tokens, in a new run."
-            if 2 * measure.excluded.get(Status.TRUNCATED, 0) > missing
-            else terms.mend
-        )
-        total = measure.n + missing
-        return f"Only {measure.n:,} of {total:,} {terms.items} were usable ({counts}). {advice}"
-    return None
+        return advice.on_failures(measure, failed, asked)
+    return advice.on_unusable(measure, terms) if measure.n < missing else None
 
 
 def _other_way(measure: Measure) -> Measure:
@@ -218,9 +190,9 @@ def _finding(
     if reason:
         verdict = "inconclusive"
     if verdict == "inconclusive":
-        reason = " ".join(
-            filter(None, [reason, _what_is_open(measure, band, test, bool(reason), terms)])
-        )
+        against, alpha = _tested_against(measure, band), ALPHA / test.family
+        remedy = None if reason else advice.on_settling(measure, band, against, alpha, terms)
+        reason = " ".join(filter(None, [reason, advice.what_is_open(measure), remedy]))
     return replace(
         finding,
         verdict=verdict,
@@ -229,44 +201,3 @@ def _finding(
         reason=reason,
         summary=f"{summary} {_IN_WORDS[verdict]}",
     )
-
-
-def _what_is_open(measure: Measure, band: Band, test: _Test, has_cause: bool, terms: Terms) -> str:
-    estimate, neutral = measure.estimate, measure.metric.neutral
-    assert neutral is not None
-    furthest = max(
-        estimate.low,
-        estimate.high,
-        key=lambda end: abs(distance(replace(estimate, value=end), neutral)),
-    )
-    text = f"An effect as large as {show(furthest, measure.metric.unit)} is not ruled out."
-    if has_cause:
-        return text
-    needed = _clusters_needed(estimate, band, _tested_against(measure, band), test.family)
-    if needed is None:
-        return f"{text} Settling it would take over 100 times as many {terms.clusters}."
-    more = f"about {needed - estimate.clusters:,} more {terms.clusters}"
-    if measure.suite_clusters is None or needed <= measure.suite_clusters:
-        how = f": {terms.more}" if terms.more else ""
-        return f"{text} If the estimate holds, {more} would settle it{how}."
-    left = measure.suite_clusters - estimate.clusters
-    suite = f"only {left:,} more" if left > 0 else "no more"
-    return f"{text} Settling it would take {more}, and the suite has {suite}."
-
-
-def _clusters_needed(estimate: Estimate, band: Band, against: float, family: int) -> int | None:
-    """How many clusters would give a verdict if the value stayed put: errors fall as their root."""
-    assert estimate.value is not None
-    if band[0] <= estimate.value <= band[1]:
-        crossed = [(estimate.low, band[0])] * (estimate.low < band[0])
-        crossed += [(estimate.high, band[1])] * (estimate.high > band[1])
-        shrink = max(
-            abs(distance(estimate, end)) / max(abs(distance(estimate, edge)), 1e-12)
-            for end, edge in crossed
-        )
-    else:
-        gap = abs(distance(estimate, against))
-        shrink = critical(estimate.df, ALPHA / family) * estimate.se / max(gap, 1e-12)
-    if shrink > 10:
-        return None
-    return max(math.ceil(estimate.clusters * shrink**2), estimate.clusters + 1)

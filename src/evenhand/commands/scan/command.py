@@ -37,7 +37,8 @@ from evenhand.run.recorder import Recorder
 from evenhand.run.resume import report_asking, why_stopped
 from evenhand.run.settings import ScanSettings
 from evenhand.run.tolerances import bands_for
-from evenhand.stats.verdicts import Terms, judge
+from evenhand.stats.advice import Terms
+from evenhand.stats.verdicts import judge
 from evenhand.store.database import Database
 from evenhand.store.folder import DATABASE, Folder, claim
 from evenhand.store.replies import Ledger
