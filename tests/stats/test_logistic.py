@@ -24,13 +24,18 @@ def ratio(cluster, y, design):
 
 
 @pytest.mark.parametrize("count", [80, 900])
-def test_many_clusters_equal_statsmodels(count):
+def test_many_even_clusters_are_near_statsmodels(count):
     cluster, y, design = sample(count)
     peer = Logit(y, design).fit(disp=0, cov_type="cluster", cov_kwds={"groups": cluster})
     found = ratio(cluster, y, design)
-    assert np.log([found.value, found.low, found.high]) == pytest.approx(
-        [peer.params[1], *peer.conf_int()[1]], rel=1e-8
-    )
+    assert math.log(found.value) == pytest.approx(peer.params[1], rel=1e-8)
+    assert found.se == pytest.approx(peer.bse[1], rel=0.02)
+
+
+def test_uneven_clusters_have_fewer_degrees_of_freedom():
+    _, y, design = sample(80)
+    cluster = np.r_[np.arange(750) % 5, 5 + np.arange(150) % 75]
+    assert ratio(cluster, y, design).df == pytest.approx(900**2 / (5 * 150**2 + 75 * 2**2) - 1)
 
 
 def test_few_clusters_match_refitting_without_each():
