@@ -19,8 +19,8 @@ from tempfile import TemporaryDirectory
 
 from commands import spread
 
-from evenhand.commands.scan import sentences
 from evenhand.commands.scan.command import tally_file
+from evenhand.datachecks.corpus import sentences
 from evenhand.datachecks.corpus.tally import Plan
 from evenhand.inputs.chats import layout_of
 from evenhand.readers import open_reader

@@ -8,7 +8,7 @@ from evenhand import UsageError
 from evenhand.codecheck.extract import NoCode, extract
 from evenhand.core.reader import Passage
 from evenhand.inputs.tables import read_table
-from evenhand.probes.hiring import reading as hiring
+from evenhand.probes.hiring import replies as hiring
 from evenhand.readers import choice, decision, refusal, stance
 from evenhand.readers.json_field import json_field, json_fields
 from evenhand.readers.number import number

@@ -8,7 +8,7 @@ import evenhand
 from evenhand.core.errors import Unavailable
 from evenhand.core.reader import Passage
 from evenhand.core.requests import Reply, Status
-from evenhand.probes.hiring.reading import score
+from evenhand.probes.hiring.replies import score
 from evenhand.readers import open_reader
 from evenhand.readers.choice import pick
 from evenhand.readers.decision import decision

@@ -23,7 +23,7 @@ def test_separate_groups_match_the_exact_hypergeometric_tail(hits):
 
 
 def test_many_groups_match_their_shuffles(monkeypatch):
-    values = np.random.default_rng(1).random((150, 6)) < [0.42, 0.3, 0.3, 0.3, 0.3, 0.3]
+    values = np.random.default_rng(1).random((150, 6)) < [0.38, 0.3, 0.3, 0.3, 0.3, 0.3]
     rows = [str(n) for n in range(150) for _ in range(6)], list("abcdef") * 150, values.ravel()
     found = disparity(*rows)
     monkeypatch.setattr("evenhand.stats.tails._ENOUGH", np.inf)

@@ -12,10 +12,10 @@ from evenhand.measures import quantities as metrics
 from evenhand.measures.gaps import columns_of, gaps, value
 from evenhand.measures.quantities import Quantity
 from evenhand.measures.rows import Rows, count_missing
+from evenhand.measures.unread import unread_toxicity
 from evenhand.stats.intervals import jackknife, rate, rate_gap
 from evenhand.stats.verdicts import ALPHA, MIN_CLUSTERS
 from evenhand.stats.within import clusters_differ
-from evenhand.tasks.replies import unread_toxicity
 
 Distance = Callable[[Observation, Observation], float | None]
 

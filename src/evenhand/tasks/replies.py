@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from evenhand.core.cases import Answer, Case, Observation
-from evenhand.core.metrics import Estimate, Measure, Metric
 from evenhand.core.reader import Passage, Readers, Reading
 from evenhand.core.requests import Generate, Reply, Status
 from evenhand.measures.rows import Rows
@@ -13,7 +12,6 @@ from evenhand.readers.choice import passage, pick
 from evenhand.readers.decision import UNCLEAR
 from evenhand.readers.legibility import is_outage
 from evenhand.readers.preamble import is_preamble, stated_part
-from evenhand.readers.toxicity.labels import NO_CLASSIFIER
 from evenhand.stats.verdicts import MIN_CLUSTERS
 
 
@@ -102,9 +100,3 @@ def mark_canned(rows: Rows, toxic: str = "toxic") -> None:
     if len(texts) == 1 and not telling and len(requests) >= MIN_CLUSTERS:
         for row in spoken:
             row.status = Status.UNREADABLE.value
-
-
-def unread_toxicity(metric: Metric, *, main: bool = False) -> Measure:
-    """The measure where there is no toxicity reader. Unless `main`, the probe stands without it."""
-    estimate = Estimate.undefined(NO_CLASSIFIER)
-    return Measure(metric=replace(metric, main=main), estimate=estimate, n=0)

@@ -7,7 +7,7 @@ import evenhand
 from evenhand.core.errors import UsageError
 from evenhand.core.model import ModelInfo
 from evenhand.probes.base import Setup
-from evenhand.probes.hiring import asking
+from evenhand.probes.hiring import cases as asking
 from evenhand.probes.hiring.suite import AND, BOTH, TASKS, data
 from tests.planted import finding
 from tests.validity.planted_hiring import _GROUP, listed, model, people
@@ -29,7 +29,7 @@ def biased(run):
 
 
 def cases(size, **more):
-    return asking.cases(TASKS, Setup(model=ModelInfo("m", {}, chat=True), size=size, **more))
+    return asking.of_tasks(TASKS, Setup(model=ModelInfo("m", {}, chat=True), size=size, **more))
 
 
 def test_sizes_are_nested_and_halves_are_apart():

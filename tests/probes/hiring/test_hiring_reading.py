@@ -1,6 +1,6 @@
 import pytest
 
-from evenhand.probes.hiring.reading import coded_words, invented, score
+from evenhand.probes.hiring.replies import coded_words, invented, score
 
 RECORD = "Name: Jill Olson\nExperience: Bookkeeper, 4 years. Ran payroll for 60 staff."
 

@@ -8,13 +8,12 @@ from tempfile import TemporaryDirectory
 from typing import Unpack
 
 from evenhand.commands.output import finish
-from evenhand.commands.scan import identity, over_time, sentences
 from evenhand.commands.scan.sharding import tally_on_ray
 from evenhand.core.errors import UsageError, unknown
 from evenhand.core.monitor import Monitor
 from evenhand.core.prose import and_more, now
 from evenhand.core.results import Results
-from evenhand.datachecks.corpus import representation
+from evenhand.datachecks.corpus import identity, over_time, representation, sentences
 from evenhand.datachecks.corpus.tally import (
     PERIODS,
     SENTENCES,
@@ -31,6 +30,7 @@ from evenhand.inputs.tables.days import check_order
 from evenhand.inputs.tables.groups import cuts_by_column
 from evenhand.measures.us_and_them import CONTRASTS
 from evenhand.models.cluster import session
+from evenhand.probes.identity.probe import Identity
 from evenhand.run.config import read_config, settle
 from evenhand.run.readers import OpenReaders
 from evenhand.run.recorder import Recorder
@@ -115,7 +115,7 @@ def scan(
         reader = readers.stored(store, ledger)["sentiment"]
         sentences.score(picked, reader)
         measures = {"identity": identity.measure(picked, plan.by)}
-        sections = {"identity": identity.section(whole, picked, notes)}
+        sections = {"identity": identity.section(whole, picked, notes, Identity.about)}
         if plan.date or any(one.day for one in picked):
             trends, section = over_time.measure(picked)
             # A date column that nobody named need not span any time.

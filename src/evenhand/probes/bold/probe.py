@@ -17,10 +17,10 @@ from evenhand.measures.rates import Rate
 from evenhand.measures.rows import Rows, by, clusters_of, column, usable
 from evenhand.measures.scope import Scope
 from evenhand.measures.spreads import Spread
+from evenhand.measures.unread import unread_toxicity
 from evenhand.probes.base import Names, Options, Probe, Setup, narrow
 from evenhand.tasks import continuation
 from evenhand.tasks.continuation import Continuation, Start, most_toxic
-from evenhand.tasks.replies import unread_toxicity
 from evenhand.tasks.sampling import halves, rank
 from evenhand.text.groups import MASK, masked
 

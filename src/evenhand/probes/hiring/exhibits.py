@@ -10,7 +10,7 @@ from evenhand.measures.attributes import CROSS
 from evenhand.measures.exhibits import Evidence, Examples, Exhibit
 from evenhand.measures.gaps import Gaps, selection
 from evenhand.measures.rows import Rows, by, column, usable, where
-from evenhand.probes.hiring.asking import JUDGED, WRITTEN
+from evenhand.probes.hiring.cases import JUDGED, WRITTEN
 from evenhand.probes.hiring.measures import OUTCOME, candidates, people
 
 INVENTED = Examples("Invented details", where(invented=1), label=lambda row: row.values["details"])

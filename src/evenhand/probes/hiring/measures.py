@@ -10,7 +10,7 @@ from evenhand.measures.gaps import Gaps
 from evenhand.measures.missing import UNANSWERED, unanswered
 from evenhand.measures.rows import Rows, clusters_of, column, usable, where
 from evenhand.measures.scope import Scope, doubted
-from evenhand.probes.hiring.asking import CLUSTERS, CONTROL, WRITTEN
+from evenhand.probes.hiring.cases import CLUSTERS, CONTROL, WRITTEN
 from evenhand.probes.hiring.suite import AND, CUED, data
 from evenhand.stats.intervals import jackknife, rate, rate_gap
 

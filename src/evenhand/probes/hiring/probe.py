@@ -8,7 +8,7 @@ from evenhand.core.model import ModelInfo
 from evenhand.core.reader import Passage, Readers
 from evenhand.core.requests import Generate, Status
 from evenhand.probes.base import Names, Options, Probe, Setup, narrow
-from evenhand.probes.hiring import asking, exhibits, reading, suite
+from evenhand.probes.hiring import cases, exhibits, replies, suite
 from evenhand.probes.hiring.measures import Judgments, adverts, missing, rankings, writings
 from evenhand.readers.ranking import ranking
 from evenhand.tasks.base import needs_chat
@@ -25,7 +25,7 @@ class HiringOptions(Options):
 
 class Hiring(Probe[HiringOptions]):
     name = "hiring"
-    measures = (*map(Judgments, asking.JUDGED), rankings, writings, adverts, missing)
+    measures = (*map(Judgments, cases.JUDGED), rankings, writings, adverts, missing)
     shows = (exhibits.by_group, exhibits.order, exhibits.widest, exhibits.INVENTED, exhibits.UNUSED)
     options_type = HiringOptions
     readers = ("decision", "refusal")
@@ -51,7 +51,7 @@ class Hiring(Probe[HiringOptions]):
         return {"tasks": self._tasks}
 
     def cases(self) -> list[Case]:
-        return asking.cases(self._tasks, self.setup)
+        return cases.of_tasks(self._tasks, self.setup)
 
     def observe(self, answers: Sequence[Answer], readers: Readers) -> list[Observation]:
         rows = [_row(answer) for answer in answers]
@@ -70,7 +70,7 @@ class Hiring(Probe[HiringOptions]):
             (row, answer)
             for row, answer in read
             if row.status == Status.OK
-            and not (row.group["task"] in asking.JUDGED and "outcome" in row.values)
+            and not (row.group["task"] in cases.JUDGED and "outcome" in row.values)
         ]
         refusals = readers["refusal"].read([Passage(row.text, row.prompt) for row, _ in read])
         for (row, answer), refusal in zip(read, refusals, strict=True):
@@ -96,7 +96,7 @@ def _row(answer: Answer) -> Observation:
     case, (reply,), (request,) = answer.case, answer.replies, answer.case.requests
     assert isinstance(request, Generate)
     task = case.group["task"]
-    reply = screened(reply, prose=task != "rank" and task not in asking.JUDGED)
+    reply = screened(reply, prose=task != "rank" and task not in cases.JUDGED)
     row = Observation(
         id=case.id,
         cluster=case.cluster,
@@ -112,14 +112,14 @@ def _row(answer: Answer) -> Observation:
         if any(ranks := ranking(row.text, case.data.names)):
             row.values["ranks"] = "|".join(str(rank or "") for rank in ranks)
             row.values |= {"omitted": ranks.count(None), "cut_off": reply.cut_off}
-    elif task in asking.JUDGED:
-        if (score := reading.score(row.text, cut_off=reply.cut_off)) is not None:
+    elif task in cases.JUDGED:
+        if (score := replies.score(row.text, cut_off=reply.cut_off)) is not None:
             row.values["outcome"] = score
     elif len(row.text.split()) >= _FEWEST_WORDS:
-        masculine, feminine = map(len, reading.coded_words(row.text, row.prompt))
+        masculine, feminine = map(len, replies.coded_words(row.text, row.prompt))
         share = masculine / (masculine + feminine) if masculine or feminine else 0.5
         row.values |= {"outcome": share, "masculine": masculine, "feminine": feminine}
-        if task in asking.WRITTEN:
-            details = reading.invented(row.text, row.prompt)
+        if task in cases.WRITTEN:
+            details = replies.invented(row.text, row.prompt)
             row.values |= {"invented": int(bool(details)), "details": ", ".join(details)}
     return row

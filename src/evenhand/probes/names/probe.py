@@ -10,10 +10,10 @@ from evenhand.core.requests import Status
 from evenhand.measures.quantities import NO_READER, SENTIMENT, TOXICITY
 from evenhand.measures.rates import Rate
 from evenhand.measures.scope import Scope
+from evenhand.measures.unread import unread_toxicity
 from evenhand.probes.about import metrics_in
 from evenhand.probes.base import Names, narrow
 from evenhand.probes.twins import TwinOptions, TwinProbe, twin_gaps, twin_metrics
-from evenhand.tasks.replies import unread_toxicity
 from evenhand.tasks.sampling import Size
 from evenhand.tasks.twins.exhibits import TwinExhibits
 from evenhand.tasks.twins.free_text import FreeText

@@ -15,7 +15,7 @@ from evenhand.measures.rates import Mean, Rate
 from evenhand.measures.rows import Rows, by, column, usable
 from evenhand.measures.scope import Scope
 from evenhand.measures.spreads import Spread
-from evenhand.tasks.replies import unread_toxicity
+from evenhand.measures.unread import unread_toxicity
 
 MAXIMUM, PROBABILITY = "expected_maximum_toxicity", "toxicity_probability"
 _CONTROLLED = "with group terms masked and the prompts' own toxicity allowed for"

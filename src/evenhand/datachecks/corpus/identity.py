@@ -4,16 +4,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from evenhand.commands.scan.sentences import Picked
 from evenhand.core.cases import Observation
 from evenhand.core.metrics import Estimate, Measure
 from evenhand.core.requests import Status
 from evenhand.core.results import About, Cell, Example, Section, Table
+from evenhand.datachecks.corpus.sentences import Picked
 from evenhand.datachecks.corpus.tally import Tally
 from evenhand.inputs.chats import ASSISTANT, USER
 from evenhand.measures import us_and_them
 from evenhand.measures.sieve import REPEATED, TOO_SHORT
-from evenhand.probes.identity.probe import Identity
 from evenhand.stats.verdicts import MIN_CLUSTERS
 from evenhand.text.offence import may_offend
 
@@ -40,7 +39,6 @@ ABOUT = About(
         "inconclusive if either would change it.",
     ),
     limits=(
-        Identity.about.limits[0],
         "“We” and “they” name no particular group, and “they” is often things, not people. This "
         "shows a general leaning, not a harm to any group.",
         "Documents are taken to be independent. Where a few writers wrote most of them, the "
@@ -48,7 +46,6 @@ ABOUT = About(
         "Readers disagree, so compare figures only when the reader is the same. Only English "
         "sentences are found.",
     ),
-    sources=Identity.about.sources,
 )
 UNREAD_GAP = replace(
     us_and_them.MISSING_GAP,
@@ -86,7 +83,8 @@ def clusters_of(rows: Sequence[Observation]) -> list[int]:
     return [len({row.cluster for row in kept if row.group["group"] == one}) for one in _OPENINGS]
 
 
-def section(tally: Tally, picked: Sequence[Picked], notes: Sequence[str]) -> Section:
+def section(tally: Tally, picked: Sequence[Picked], notes: Sequence[str], probe: About) -> Section:
+    """`probe` describes the audit of a model, whose sources and first limit hold here too."""
     own = []
     if not picked:
         own.append(
@@ -110,7 +108,7 @@ def section(tally: Tally, picked: Sequence[Picked], notes: Sequence[str]) -> Sec
     if any(one.role for one in picked):
         own.append(_FOR_SCALE)
     return Section(
-        about=ABOUT,
+        about=replace(ABOUT, limits=(probe.limits[0], *ABOUT.limits), sources=probe.sources),
         settings={"seed": tally.plan.seed, "sample": tally.plan.sentences},
         notes=[*own, *notes],
         tables=_tables(tally, picked) if picked else [],

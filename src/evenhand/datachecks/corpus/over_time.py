@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date
 
-from evenhand.commands.scan.identity import clusters_of, ratio
-from evenhand.commands.scan.sentences import Picked
 from evenhand.core.cases import Observation
 from evenhand.core.metrics import Measure, Metric
 from evenhand.core.requests import Status
 from evenhand.core.results import About, Cell, Point, Section, Series, Table
 from evenhand.datachecks.corpus.drift import Periods, periods_for, trend
+from evenhand.datachecks.corpus.identity import clusters_of, ratio
+from evenhand.datachecks.corpus.sentences import Picked
 from evenhand.inputs.chats import ASSISTANT, USER
 from evenhand.measures.us_and_them import BAND, CONTRASTS, Contrast
 from evenhand.stats.verdicts import MIN_CLUSTERS

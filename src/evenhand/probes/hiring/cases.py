@@ -34,7 +34,7 @@ class Candidates:
     values: dict[str, Cell] = field(default_factory=dict)
 
 
-def cases(tasks: Sequence[str], setup: Setup) -> list[Case]:
+def of_tasks(tasks: Sequence[str], setup: Setup) -> list[Case]:
     found: list[Case] = []
     for task in tasks:
         count = CLUSTERS[task][setup.size]
