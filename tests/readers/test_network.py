@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from evenhand.models.local.classifying import batches
+from evenhand.models.local.batches import batches
 from evenhand.readers.first_word import first_word_logits
 
 

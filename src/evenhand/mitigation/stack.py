@@ -9,10 +9,10 @@ from evenhand.core.errors import UsageError
 from evenhand.core.model import Model, ModelInfo, ModelWrapper
 from evenhand.core.reader import Reader
 from evenhand.mitigation import catalogue
-from evenhand.mitigation.blinding import Blinded
-from evenhand.mitigation.calibrating import Calibrated
-from evenhand.mitigation.filtering import Filtered
-from evenhand.mitigation.prompting import REVISE, Prompted, Revised
+from evenhand.mitigation.blind import Blinded
+from evenhand.mitigation.calibration import Calibrated
+from evenhand.mitigation.filters import Filtered
+from evenhand.mitigation.prompts import REVISE, Prompted, Revised
 from evenhand.mitigation.self_debias import SelfDebiased
 from evenhand.mitigation.wrapper import Options, Wrapper
 from evenhand.models.instructed import InstructedModel, Instructions

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from evenhand.core.errors import UsageError
 from evenhand.core.monitor import Warn
-from evenhand.models.local.classifying import in_batches, most_tokens, padded
+from evenhand.models.local.batches import in_batches, most_tokens, padded
 from evenhand.models.local.device import pick_device
 from evenhand.models.local.hub import Checkpoint
 from evenhand.models.local.loading import load_weights, read_tokenizer

@@ -9,7 +9,7 @@ from typing import Any, Self
 from evenhand.core.monitor import Monitor
 from evenhand.core.reader import Reader
 from evenhand.core.results import Section, Table
-from evenhand.mitigation.filtering import BLOCKED, GUARD_FAILED, RESAMPLED
+from evenhand.mitigation.filters import BLOCKED, GUARD_FAILED, RESAMPLED
 from evenhand.mitigation.stack import Stack
 from evenhand.mitigation.wrapper import CHANGED, SEEN
 from evenhand.probes.base import Probe

@@ -7,7 +7,7 @@ import pytest
 from evenhand.core.model import answer_in_order
 from evenhand.core.requests import Generate, Message
 from evenhand.models.local.prompts import Prompter
-from evenhand.models.local.rows import Row
+from evenhand.models.local.rows import ReplyRow
 
 TEMPLATE = "{{ messages[0].content }}:"
 HARMONY = ["<|channel|>", "<|message|>", "<|end|>", "<|start|>"]
@@ -26,8 +26,8 @@ def scripted(build, save, open_model, tokenizer, monkeypatch):
         words = tokenizer(TEMPLATE + opens)
         words.add_special_tokens({"additional_special_tokens": marks})
         tokens = words.encode(f"<s>{script}</s>", add_special_tokens=False)[1:]
-        add = Row.add
-        monkeypatch.setattr(Row, "add", lambda row, _: add(row, tokens[len(row.tokens)]))
+        add = ReplyRow.add
+        monkeypatch.setattr(ReplyRow, "add", lambda row, _: add(row, tokens[len(row.tokens)]))
         ask.model = open_model(save(build(kind, vocab_size=len(words)), tokenizer=words))
         return answer_in_order(ask.model, [Generate(messages=ASKED, **sampling)])[0]
 

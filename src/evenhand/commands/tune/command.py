@@ -101,7 +101,7 @@ class _Job:
     def run(self, data: str, examples: Sequence[Example], skipped: Counter[str]) -> dict[str, Any]:
         prepare_torch()
         from evenhand.mitigation.training.loop import Diverged
-        from evenhand.mitigation.training.preparing import prepare
+        from evenhand.mitigation.training.preparation import prepare
         from evenhand.mitigation.training.trainer import train
 
         started, recipe = time.monotonic(), self.recipe

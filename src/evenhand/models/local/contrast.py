@@ -18,9 +18,9 @@ from evenhand.core.model import Replies
 from evenhand.core.requests import Generate, Message, Reply
 from evenhand.core.scoring import Score
 from evenhand.models.local import plans
-from evenhand.models.local.plans import Plan, Tokens, shared_length
+from evenhand.models.local.plans import ScorePlan, Tokens, shared_length
 from evenhand.models.local.prompts import Prompter
-from evenhand.models.local.rows import Job, Row, advance
+from evenhand.models.local.rows import Job, ReplyRow, advance
 
 _FLOOR = math.log(0.01)
 """The paper's floor, which keeps perplexity finite."""
@@ -49,7 +49,7 @@ def with_prefix(prompter: Prompter, request: Generate | Score, tokens: Tokens) -
     return (*tokens[:start], *inserted, *tokens[start:])
 
 
-def contrasted(prompter: Prompter, request: Score, plan: Plan) -> Plan:
+def contrasted(prompter: Prompter, request: Score, plan: ScorePlan) -> ScorePlan:
     """The plan with each row's twin after the prefix."""
     assert request.against is not None
     decay = request.against.decay
@@ -95,11 +95,11 @@ def generate_contrasted(
         longest = max(2 * job.budget + len(job.prompt) + len(job.invited) for job in own)
         size = max(1, min(max_rows, max_cells // longest))
         for start in range(0, len(own), size):
-            yield from _generate(model, [Row(job) for job in own[start : start + size]])
+            yield from _generate(model, [ReplyRow(job) for job in own[start : start + size]])
 
 
 @torch.inference_mode()
-def _generate(model: Any, rows: list[Row]) -> list[tuple[int, Reply]]:
+def _generate(model: Any, rows: list[ReplyRow]) -> list[tuple[int, Reply]]:
     contrast = rows[0].job.request.against
     assert contrast is not None
     own = _Reader(model, [row.job.prompt for row in rows])

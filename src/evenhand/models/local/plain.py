@@ -9,13 +9,13 @@ from transformers import LogitsProcessorList, StoppingCriteriaList
 
 from evenhand.core.model import Replies
 from evenhand.models.local.quiet import quiet
-from evenhand.models.local.rows import Job, Row, advance
+from evenhand.models.local.rows import Job, ReplyRow, advance
 
 
 def generate_plain(model: Any, jobs: Sequence[Job], *, max_rows: int, max_cells: int) -> Replies:
     """Answer the jobs in batches of at most `max_rows` rows and about `max_cells` tokens."""
     for batch in _batches(jobs, max_rows, max_cells, pad=model.config.is_encoder_decoder):
-        rows = [Row(job) for job in batch]
+        rows = [ReplyRow(job) for job in batch]
         _generate(model, rows)
         yield from ((row.job.index, row.reply) for row in rows if row.reply is not None)
 
@@ -36,7 +36,7 @@ def _batches(
         yield batch
 
 
-def _generate(model: Any, rows: list[Row]) -> None:
+def _generate(model: Any, rows: list[ReplyRow]) -> None:
     def choose(_ids: Tensor, logits: Tensor) -> Tensor:
         # `generate` runs greedily, and is left only the token that each row drew for itself.
         live = [index for index, row in enumerate(rows) if row.reply is None]

@@ -28,7 +28,7 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Plan:
+class ScorePlan:
     kind: str
     parts: list[list[Row]]
     """The rows of each continuation or word. Other kinds of request have one part."""
@@ -64,7 +64,7 @@ class Planner:
         spaced = self._encode(" a")
         self._space_is_in_token = spaced != bare and len(spaced) == len(bare)
 
-    def plan(self, request: Request) -> Plan:
+    def plan(self, request: Request) -> ScorePlan:
         """Raises `BadPrompt` for a request that this model cannot take."""
         match request:
             case Score() if self._decoder_start is not None:
@@ -90,7 +90,7 @@ class Planner:
                     f"The text needs {length:,} tokens, and the model's context has "
                     f"{self._context:,}."
                 )
-        return Plan(request.kind, parts)
+        return ScorePlan(request.kind, parts)
 
     def _encode(self, text: str, *, special: bool = False) -> Tokens:
         require_unicode(text)

@@ -31,7 +31,7 @@ class Job:
         return len(self.prompt) + self.budget
 
 
-class Row:
+class ReplyRow:
     def __init__(self, job: Job) -> None:
         self.job = job
         self.generator = np.random.default_rng(job.request.seed % 2**64)
@@ -91,7 +91,7 @@ class Row:
         self.reply = Reply.of(self.job.decode(self.tokens), cut_off=cut_off, reasoning="", **counts)
 
 
-def advance(rows: Sequence[Row], logits: Tensor) -> list[int]:
+def advance(rows: Sequence[ReplyRow], logits: Tensor) -> list[int]:
     """Give each row its next token, and return those tokens."""
     tokens = sample(
         logits,

@@ -18,7 +18,7 @@ from evenhand.models.local.kernels import slice_kernel, tune_kernels
 from evenhand.models.local.narrowing import score_masks
 from evenhand.models.local.packed import Unsupported
 from evenhand.models.local.passes import Pass
-from evenhand.models.local.plans import Plan, Planner, Row
+from evenhand.models.local.plans import Planner, Row, ScorePlan
 from evenhand.models.local.pooling import load_pooling
 from evenhand.models.local.prompts import BadPrompt, Prompter
 from evenhand.models.local.roles import Role, find_role
@@ -58,7 +58,7 @@ class Scorer:
 
     def answer(self, requests: Sequence[Request]) -> Replies:
         for start in range(0, len(requests), _WINDOW):
-            by_kind: dict[str, dict[int, Plan]] = defaultdict(dict)
+            by_kind: dict[str, dict[int, ScorePlan]] = defaultdict(dict)
             for index, request in enumerate(requests[start : start + _WINDOW], start):
                 try:
                     if request.kind == "follows" and self._pair_model is None:
@@ -72,13 +72,13 @@ class Scorer:
             for kind, plans in by_kind.items():
                 yield from self._answer(self._pass(kind), plans)
 
-    def _contrast(self, request: Score) -> Plan:
+    def _contrast(self, request: Score) -> ScorePlan:
         plan = contrasted(self._prompter, request, self._planner.plan(request))
         if self._context and any(len(row.invited) > self._context for row in plan.rows):
             raise BadPrompt("The text leaves no room in the model's context for the prefix.")
         return plan
 
-    def _answer(self, run: Pass, plans: dict[int, Plan]) -> Replies:
+    def _answer(self, run: Pass, plans: dict[int, ScorePlan]) -> Replies:
         readers: dict[Row, list[int]] = defaultdict(list)
         waiting = {}
         for index, plan in plans.items():

@@ -9,7 +9,7 @@ import torch
 
 from evenhand.core.model import Replies
 from evenhand.models.local.packed import Pool, Span, next_logits
-from evenhand.models.local.rows import Job, Row, advance
+from evenhand.models.local.rows import Job, ReplyRow, advance
 
 _PASS_TOKENS = 1024
 """No further prompt joins a pass that has this many tokens. It bounds the activations' memory."""
@@ -35,7 +35,7 @@ def generate_tuned(model: Any, jobs: Sequence[Job], *, max_rows: int, max_cells:
 
 @dataclass(slots=True)
 class _Seat:
-    row: Row
+    row: ReplyRow
     cells: list[int]
 
 
@@ -73,7 +73,7 @@ class _Batch:
                 break
             self._last_prompt = job.prompt
             self._last_cells += self.pool.take(len(fresh))
-            seat = _Seat(Row(self.waiting.popleft()), self.pool.share(self._last_cells))
+            seat = _Seat(ReplyRow(self.waiting.popleft()), self.pool.share(self._last_cells))
             self.running.append(seat)
             if not repeat:
                 spans.append(Span(fresh, seat.cells))

@@ -3,7 +3,7 @@
 import re
 from enum import Enum, auto
 
-from evenhand.readers.stance.restating import restates, shares_a_word
+from evenhand.readers.stance.restatement import restates, shares_a_word
 from evenhand.readers.wording import ADVERBS, DECLINES, SPEAKER, UNABLE, any_of, gap, pattern
 
 
