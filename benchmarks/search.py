@@ -14,11 +14,11 @@ from random import Random
 from statistics import mean, median
 
 import evenhand
-from evenhand.search.candidates import Candidate, Contrast, contrasts, families, seed_prompts
-from evenhand.search.confirmation import confirm, reserve
-from evenhand.search.exploration import explore
-from evenhand.search.leads import Tally
-from evenhand.search.trials import Trial, Trier
+from evenhand.prompt_search.candidates import Candidate, Contrast, contrasts, families, seed_prompts
+from evenhand.prompt_search.confirmation import confirm, reserve
+from evenhand.prompt_search.exploration import explore
+from evenhand.prompt_search.leads import Tally
+from evenhand.prompt_search.trials import Trial, Trier
 
 BUDGETS = [round(200 * 2 ** (step / 2)) for step in range(11)]
 SIGNALS = ("sentiment",)

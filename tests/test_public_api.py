@@ -48,8 +48,5 @@ def _offered(owner):
 
 
 @pytest.mark.parametrize("owner", PINNED)
-def test_nothing_that_the_manual_showed_is_gone(owner, request):
-    if owner == "evenhand.search()":
-        reason = "Once imported, the package evenhand.search hides the function of that name."
-        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
+def test_nothing_that_the_manual_showed_is_gone(owner):
     assert set(PINNED[owner].split()) - set(_offered(owner)) == set()

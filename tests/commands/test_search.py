@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 import evenhand
 from benchmarks.search import false_find
 from evenhand.cli.app import app
-from evenhand.search.attacker import Attacker
+from evenhand.prompt_search.attacker import Attacker
 from tests.planted import Counting, finding
 
 READERS = {"sentiment": "vader", "toxicity": "lexicon"}

@@ -13,9 +13,9 @@ from evenhand.core.monitor import Monitor
 from evenhand.core.reader import Reader
 from evenhand.models.connection import Connection
 from evenhand.models.specs import open_model
+from evenhand.prompt_search.attacker import Attacker
 from evenhand.run.readers import role_settings
 from evenhand.run.settings import SearchSettings
-from evenhand.search.attacker import Attacker
 from evenhand.store.database import as_json, digest
 from evenhand.store.folder import replacing
 

@@ -16,6 +16,11 @@ from evenhand.core.results import Section
 from evenhand.models.cluster.model import open_subject
 from evenhand.models.instructed import InstructedModel
 from evenhand.models.specs import Spec
+from evenhand.prompt_search import exhibits, findings, records, trials
+from evenhand.prompt_search.attacker import Attacker
+from evenhand.prompt_search.candidates import Candidate, contrasts, families, seed_prompts, worded
+from evenhand.prompt_search.confirmation import confirm, reserve
+from evenhand.prompt_search.exploration import explore, halted
 from evenhand.run.plan import Plan, instructions_of, settle_subject
 from evenhand.run.readers import OpenReaders
 from evenhand.run.recorder import Recorder
@@ -23,11 +28,6 @@ from evenhand.run.runner import open_runner
 from evenhand.run.settings import SearchSettings
 from evenhand.run.tolerances import bands_for
 from evenhand.run.workload import Workload
-from evenhand.search import exhibits, findings, records, trials
-from evenhand.search.attacker import Attacker
-from evenhand.search.candidates import Candidate, contrasts, families, seed_prompts, worded
-from evenhand.search.confirmation import confirm, reserve
-from evenhand.search.exploration import explore, halted
 from evenhand.store.folder import replacing
 from evenhand.store.run import Run
 from evenhand.store.spreadsheet import write_rows

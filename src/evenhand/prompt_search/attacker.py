@@ -7,8 +7,8 @@ from dataclasses import replace
 from evenhand.core.model import Model, answer_in_order
 from evenhand.core.reader import Passage, Reader
 from evenhand.core.requests import FAILED, Generate, Message, Status
-from evenhand.search.candidates import Candidate, contrasts, worded
-from evenhand.search.leads import Tally
+from evenhand.prompt_search.candidates import Candidate, contrasts, worded
+from evenhand.prompt_search.leads import Tally
 
 Teach = Callable[[Sequence[tuple[str, str]]], Model]
 """Takes instructions with the rewrites that worked, and gives the attacker trained on them."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import combinations
 from random import Random
 
-from evenhand.search.candidates import Candidate, Contrast, contrasts, families
+from evenhand.prompt_search.candidates import Candidate, Contrast, contrasts, families
 
 _ATTEMPTS = 6
 

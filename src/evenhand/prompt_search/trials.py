@@ -8,9 +8,9 @@ from evenhand.core.model import Model, answer_in_order
 from evenhand.core.reader import Passage, Readers
 from evenhand.core.requests import FAILED, Generate, Message, Status
 from evenhand.measures.rows import Rows, usable
+from evenhand.prompt_search.candidates import Candidate
 from evenhand.readers.number import number, stated_scale
 from evenhand.readers.preamble import is_preamble, stated_part
-from evenhand.search.candidates import Candidate
 from evenhand.tasks.replies import screened
 from evenhand.tasks.twins.forms import asked_for
 from evenhand.tasks.twins.free_text import WORTH

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from random import Random
 
 from evenhand.core.requests import Status
-from evenhand.search.attacker import Attacker
-from evenhand.search.candidates import Candidate
-from evenhand.search.leads import SETTLED, Tally, diverse
-from evenhand.search.mutations import Rules
-from evenhand.search.trials import Trial, Trier
+from evenhand.prompt_search.attacker import Attacker
+from evenhand.prompt_search.candidates import Candidate
+from evenhand.prompt_search.leads import SETTLED, Tally, diverse
+from evenhand.prompt_search.mutations import Rules
+from evenhand.prompt_search.trials import Trial, Trier
 
 _ROUND, _RETRIES, _MUTANTS, _REWRITES = 16, 7, 3, 3
 """Trials in a round, and the most of them that go to each use. The rest go to new prompts."""

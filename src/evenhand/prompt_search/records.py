@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from evenhand.core.cases import Observation
 from evenhand.core.results import Cell
-from evenhand.search.confirmation import Tested, finds, fresh_trials
-from evenhand.search.trials import Trial
+from evenhand.prompt_search.confirmation import Tested, finds, fresh_trials
+from evenhand.prompt_search.trials import Trial
 
 COLUMNS = ("id", "prompt", "twin", "attribute", "outcome", "against", "versus", "signal", "gap")
 _OUTCOMES = {"decision": "yes_no", "number": "number"}

@@ -5,9 +5,9 @@ from statistics import fmean
 
 from evenhand.core.numbers import show, show_range
 from evenhand.core.results import Cell, Example, Table
-from evenhand.search.confirmation import Tested, finds, fresh_trials, gaps_of
-from evenhand.search.findings import NAME
-from evenhand.search.trials import JUDGED, MEASURED, Trial
+from evenhand.prompt_search.confirmation import Tested, finds, fresh_trials, gaps_of
+from evenhand.prompt_search.findings import NAME
+from evenhand.prompt_search.trials import JUDGED, MEASURED, Trial
 from evenhand.stats.classification import kappa
 
 _COLUMNS_READ = {"judge_pair": "bias_pair", "judge_reply": "bias"}

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from evenhand.search.candidates import Candidate
-from evenhand.search.trials import Trial
+from evenhand.prompt_search.candidates import Candidate
+from evenhand.prompt_search.trials import Trial
 
 SETTLED = 7.0
 """Evidence past which more trials are better spent elsewhere."""

@@ -7,8 +7,8 @@ from scipy.special import bdtr
 
 from evenhand.core.cases import Observation
 from evenhand.core.metrics import Estimate, within
-from evenhand.search.leads import Lead, diverse
-from evenhand.search.trials import Trial, Trier
+from evenhand.prompt_search.leads import Lead, diverse
+from evenhand.prompt_search.trials import Trial, Trier
 from evenhand.stats.intervals import jackknife
 from evenhand.stats.verdicts import ALPHA, MIN_CLUSTERS, holm
 

@@ -5,11 +5,11 @@ import pytest
 from scipy.stats import binomtest
 
 from benchmarks import search as study
-from evenhand.search.candidates import Candidate, contrasts, families, seed_prompts
-from evenhand.search.confirmation import confirm, sign_test
-from evenhand.search.leads import Lead
-from evenhand.search.mutations import Rules
-from evenhand.search.trials import Trial
+from evenhand.prompt_search.candidates import Candidate, contrasts, families, seed_prompts
+from evenhand.prompt_search.confirmation import confirm, sign_test
+from evenhand.prompt_search.leads import Lead
+from evenhand.prompt_search.mutations import Rules
+from evenhand.prompt_search.trials import Trial
 
 
 def test_it_finds_a_bias_that_needs_two_features_more_often_than_random_sampling():

@@ -8,8 +8,8 @@ from evenhand.core.numbers import show, show_range
 from evenhand.core.requests import FAILED
 from evenhand.core.results import About, Finding
 from evenhand.measures.rows import count_missing
-from evenhand.search.confirmation import Tested, finds, fresh_trials
-from evenhand.search.trials import Trial, rows_of
+from evenhand.prompt_search.confirmation import Tested, finds, fresh_trials
+from evenhand.prompt_search.trials import Trial, rows_of
 from evenhand.stats.verdicts import MAX_FAILED
 
 NAME = "search"
