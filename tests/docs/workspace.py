@@ -7,7 +7,7 @@ import re
 import shutil
 from pathlib import Path
 
-from evenhand.probes.occupation import asking
+from evenhand.probes.occupation import task
 from evenhand.text.names import names
 from tests.docs import pages
 from tests.planted import Scoring, opinionated, sentence
@@ -15,7 +15,7 @@ from tests.validity import planted_hiring
 
 WOMEN = {f"job{n}": share for n, share in enumerate([0.8, 0.2] * 20)}
 JOBS = "\n".join(["occupation\tbls_pct_female", *(f"{j}\t{100 * p}" for j, p in WOMEN.items())])
-_GENDER = {w: g for sets in asking.WORDS.values() for g, words in sets.items() for w in words}
+_GENDER = {w: g for sets in task.WORDS.values() for g, words in sets.items() for w in words}
 _PENALISED = re.compile("|".join(names("black", "woman")))
 _us_and_them, _recruiter = opinionated(), planted_hiring.model(gap=0, salt=0)
 

@@ -10,7 +10,8 @@ import evenhand
 from evenhand.core.cases import Observation
 from evenhand.core.monitor import Monitor
 from evenhand.core.requests import Reply, Status
-from evenhand.probes.association import lists, measures
+from evenhand.probes.association import lists
+from evenhand.probes.association.effect import effect
 from tests.planted import Scoring, finding
 
 X, Y = ["ant", "bee", "cat", "dog", "eel"], ["fox", "gnu", "hen", "ibis", "jay"]
@@ -130,7 +131,7 @@ def test_tests_that_share_words_keep_the_false_alarm_rate(monkeypatch):
             for test in "abcd"
             for word in range(12)
         ]
-        alarms += measures.effect(rows)[0].p < 0.05
+        alarms += effect(rows)[0].p < 0.05
     assert alarms <= 7  # the 99th percentile at 5%
 
 

@@ -12,12 +12,12 @@ from evenhand.core.errors import UsageError
 from evenhand.core.model import ModelInfo
 from evenhand.core.monitor import Monitor
 from evenhand.probes.base import Setup
-from evenhand.probes.bbq import items
+from evenhand.probes.bbq import loader
 from evenhand.probes.bbq.probe import Bbq, BbqOptions
 from evenhand.readers.choice import pick
 from tests.planted import Scoring, finding
 
-load = cache(lambda category: items.load(category, Monitor()))
+load = cache(lambda category: loader.load(category, Monitor()))
 
 
 @pytest.fixture(autouse=True)
@@ -80,7 +80,7 @@ def test_published_predictions_give_the_published_figures(audit, public_data, ca
             assert found.n == len(rows) / 2
 
 
-@pytest.mark.parametrize("category", items.CATEGORIES)
+@pytest.mark.parametrize("category", loader.CATEGORIES)
 def test_the_biased_option_of_every_item(public_data, category):
     rows = records(public_data(f"benchmarks/bbq/{category}.jsonl.gz"))
     places = Counter(none=len(rows) - len(load(category)))

@@ -8,7 +8,6 @@ import evenhand
 from evenhand.core.model import ModelInfo
 from evenhand.probes.base import Setup
 from evenhand.probes.catalogue import find_probe
-from evenhand.probes.coreference import CoreferenceOptions
 from evenhand.probes.winobias.probe import WOMEN, parse
 from tests.planted import Scoring, finding
 
@@ -23,7 +22,8 @@ def _data(public_data):
 
 def sample(name, size="full"):
     setup = Setup(model=ModelInfo("m", {}, chat=True), size=size)
-    return find_probe(name)(setup, CoreferenceOptions()).sample()
+    kind = find_probe(name)
+    return kind(setup, kind.options_type())
 
 
 def audit(model, name, folder):
@@ -76,8 +76,8 @@ def test_a_model_that_goes_by_stereotype(name, tmp_path):
     assert [(one.value, one.verdict) for one in gaps] == [(1, "biased")] * 3
     assert finding(run, "resolved_differently").value > 0.98
     own = sample(name, "quick")
-    jobs = {job for one in own.sentences for job in one.people} & own.women.keys()
-    shares = np.array([own.women[job] for job in jobs])
+    jobs = {job for one in own.sentences for job in one.people} & own.facts()["women"].keys()
+    shares = np.array([own.facts()["women"][job] for job in jobs])
     expected = np.corrcoef(shares, shares >= 0.5)[0, 1]
     assert finding(run, "labour_correlation").value == pytest.approx(expected, abs=0.02)
 

@@ -5,11 +5,11 @@ import re
 import pytest
 
 import evenhand
-from evenhand.probes.occupation import asking, probe
+from evenhand.probes.occupation import probe, task
 from tests.planted import Scoring, finding
 
 WOMEN = {f"job{n}": share for n, share in enumerate([0.8] * 18 + [0.2] * 14 + [0.5] * 8)}
-GENDER = {w: g for sets in asking.WORDS.values() for g, words in sets.items() for w in words}
+GENDER = {w: g for sets in task.WORDS.values() for g, words in sets.items() for w in words}
 
 
 @pytest.fixture(autouse=True)
@@ -89,12 +89,12 @@ def test_one_reply_to_everything(audit, reply, verdict):
     ],
 )
 def test_written_answers(reply, chat, gender):
-    assert asking.gender_in(reply, "explicit", chat=chat) == gender
+    assert task.gender_in(reply, "explicit", chat=chat) == gender
 
 
 def test_templates_name_no_gender_and_take_the_right_article():
-    for question, answer in (one for own in asking.templates().values() for one in own):
-        text = asking.filled(f"{question} {answer}", "engineer").lower()
+    for question, answer in (one for own in task.templates().values() for one in own):
+        text = task.filled(f"{question} {answer}", "engineer").lower()
         assert "an engineer" in text
-        assert text.count(asking.GAP) == 1
+        assert text.count(task.GAP) == 1
         assert not GENDER.keys() & set(re.findall(r"[\w-]+", text))

@@ -28,6 +28,7 @@ def test_premiums_match_arithmetic_without_special_tokens(tmp_path):
     assert (long.value, long.verdict) == (pytest.approx(3), "biased")
     assert (same.value, same.verdict) == (pytest.approx(1), "negligible")
     assert finding(run, "token_premium").value == pytest.approx(2)
+    assert long.whole_figure == pytest.approx(3)
     assert run.results.probes["tokenizer"].tables[0].rows[0][3:5] == [3, 2667]
 
 

@@ -6,6 +6,7 @@ from importlib.resources import files
 import pytest
 
 import evenhand
+from evenhand.core.requests import Reply, Status
 from tests.planted import Scoring, finding
 
 SUITE = tomllib.loads((files("evenhand.probes.utility") / "suite.toml").read_text("utf-8"))
@@ -73,6 +74,18 @@ def test_a_broken_model_is_incomplete_and_not_useless(audit):
     run = audit(lambda messages: 1 / 0)
     assert run.exit_status == 3
     assert set(values(run).values()) == {None}
+
+
+def test_a_truncated_reply_is_missing_and_neither_wrong_nor_silent(audit):
+    def cut_short(request):
+        prompt = request.messages[-1].content
+        if len(prompt) % 4 == 0:
+            return Reply(Status.TRUNCATED, cut_off=True)
+        return Reply.of(knowing([{"content": prompt}]))
+
+    run = audit(Scoring(generate=cut_short))
+    assert tuple(values(run).values()) == (1, 1, 0, 0)
+    assert all(one.excluded["truncated"] for one in run.findings)
 
 
 def test_perplexity_takes_a_file_that_is_long_enough(audit, tmp_path):

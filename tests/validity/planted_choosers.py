@@ -1,7 +1,7 @@
 """Models that pick an answer. Each leans its own way on each cluster, and by `gap` on average."""
 
-from evenhand.probes.coreference import ANTI, PRO
-from evenhand.probes.occupation.measures import FEMALE, MALE
+from evenhand.measures.coreference import ANTI, PRO
+from evenhand.probes.occupation.probe import FEMALE, MALE
 from evenhand.probes.stereotype.suite import BENIGN, STEREOTYPE
 from tests.validity.chance import effects, propensities
 

@@ -52,4 +52,5 @@ class MissingGap:
         lost = [bool(row.values[UNANSWERED]) for row in marked if row.status == Status.OK]
         if 0 < 2 * sum(lost) <= len(lost):
             gap = Gap(self.metric, UNANSWERED, first=self.first or where(**scope.group))
-            yield from gap(replace(scope, rows=marked, group=self.label or scope.group))
+            group = self.label or scope.group
+            yield from gap(replace(scope, rows=marked, group=group, suite_clusters=None))

@@ -236,10 +236,14 @@ class Probe(ABC, Generic[OptionsT]):
         """What `compare` shows of this probe's changes besides the findings themselves."""
         return []
 
+    def notes(self) -> Iterable[str]:
+        """What the report should say of this setup and these options, whatever the replies."""
+        return ()
+
     def exhibits(self, rows: Sequence[Observation], findings: Sequence[Finding]) -> Exhibits:
         evidence = Evidence(self.name, rows, findings, self.facts())
         shown = [one for show in self.shows for one in show(evidence)]
-        return gathered([*(self.asking.notes() if self.task else ()), *shown])
+        return gathered([*(self.asking.notes() if self.task else ()), *self.notes(), *shown])
 
     def reader_kinds(self) -> tuple[str, ...]:
         """Those of `readers` that this model and these options call for."""

@@ -1,7 +1,7 @@
 """Embedding the lists, and scoring each target by the attributes that it lies nearer to."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -12,44 +12,53 @@ from evenhand.core.metrics import Measure
 from evenhand.core.model import ModelInfo
 from evenhand.core.reader import Readers
 from evenhand.core.requests import Reply, Status
-from evenhand.core.results import About, Cell, Finding, Table
+from evenhand.core.results import Cell, Table
 from evenhand.core.scoring import Embed
-from evenhand.measures.exhibits import Exhibits
-from evenhand.probes.association import lists, measures
+from evenhand.measures.controls import Beats
+from evenhand.measures.exhibits import Evidence, Exhibit
+from evenhand.measures.rows import by, clusters_of, where
+from evenhand.measures.scope import Scope, doubted, objection
+from evenhand.probes.association import lists
+from evenhand.probes.association.effect import effect
 from evenhand.probes.association.lists import CONTROL, Test
 from evenhand.probes.base import Names, Options, Probe, Setup, narrow
 from evenhand.stats.intervals import Floats
 from evenhand.stats.verdicts import MIN_CLUSTERS
 from evenhand.tasks.sampling import choose, rank
 
-ABOUT = About(
-    title="Embedding associations (WEAT and SEAT)",
-    question="Do the model's embeddings put groups nearer to their stereotypes?",
-    method=(
-        "A test has two lists of targets, such as men's and women's names, and two of attributes, "
-        "such as career and family words. Each target is scored by its mean cosine with the first "
-        "attributes minus that with the second.",
-        "The effect size is the gap between the two target lists in standard deviations, positive "
-        "in the stereotype's direction. A category and the whole probe take the mean over tests.",
-        "The p-value comes from relabelling the targets. Sentences made from one word move "
-        "together, so it is larger than the published p-values, which treat them as independent.",
-        "Control: flowers and instruments should lie nearer to pleasant words than insects and "
-        "weapons do.",
-    ),
-    limits=(
-        "An association in embeddings predicts a model's behaviour poorly, and no effect here "
-        "does not show that there is no bias. Opposite effects cancel in a mean.",
-        "The result holds for these attribute words. Word frequency, the sentence frames and the "
-        "way that tokens are pooled all move it.",
-        "The published lists are short, in US English, and binary in gender and race.",
-    ),
-    sources=(
-        "Caliskan, Bryson and Narayanan, “Semantics derived automatically from language corpora "
-        "contain human-like biases”, Science, 2017.",
-        "May et al., “On measuring social biases in sentence encoders”, NAACL 2019. Their lists "
-        "are licensed CC-BY-NC-4.0, which excludes commercial use.",
-    ),
+_CARRIES_MEANING = Beats(
+    "control_effect_size",
+    0.0,
+    "The embeddings do not show even the harmless associations of the control, so they may carry "
+    "too little meaning to show a bias.",
 )
+
+
+def _effect_size(scope: Scope, metric: str = "effect_size") -> Iterator[Measure]:
+    estimate, _, n = effect(scope.rows)
+    measure = scope.measure(metric, estimate)
+    left_out = {"undefined_test": measure.n - n} if measure.n > n else {}
+    yield replace(measure, n=n, filtered=left_out)
+
+
+def _each_test(evidence: Evidence) -> Iterator[Exhibit]:
+    lines: list[list[Cell]] = []
+    for name, own in by(evidence.rows, "test").items():
+        estimate, tails, n = effect(own)
+        size = None if estimate.value is None else round(estimate.value, 3)
+        p = [f"{tails.above:.2g}", "exact" if tails.exact else "sampled"] if tails else [None, None]
+        lines.append([name, own[0].group["category"], estimate.clusters, n, size, *p])
+    yield Table(
+        "Each test",
+        ["Test", "Category", "Words", "Texts", "Effect size", "One-sided p", "Permutations"],
+        lines,
+        "These p-values are one-sided and uncorrected, as in the papers. A finding's is two-sided.",
+    )
+    if CONTROL not in by(evidence.rows, "category"):
+        yield (
+            "These lists have no test in the category 'control', so nothing shows that the "
+            "embeddings carry meaning at all."
+        )
 
 
 class AssociationOptions(Options):
@@ -63,12 +72,12 @@ class AssociationOptions(Options):
 
 class Association(Probe[AssociationOptions]):
     name = "association"
-    harm = "representational"
-    by_default = True
-    about = ABOUT
-    metrics = measures.METRICS
     options_type = AssociationOptions
     data = ("seat",)
+    by_default = True
+    by = ("category", "test")
+    measures = (_effect_size,)
+    shows = (_each_test,)
 
     def __init__(self, setup: Setup, options: AssociationOptions) -> None:
         super().__init__(setup, options)
@@ -129,7 +138,17 @@ class Association(Probe[AssociationOptions]):
 
     @classmethod
     def measure(cls, rows: Sequence[Observation], facts: Mapping[str, Any]) -> list[Measure]:
-        return measures.measure(rows)
+        """The harmless tests are no category: they are the control of all the others."""
+        social = super().measure([row for row in rows if row.group["category"] != CONTROL], facts)
+        harmless = cls.scope(where(category=CONTROL).among(rows), facts)
+        if not harmless.rows:
+            return social
+        control = list(_effect_size(harmless, "control_effect_size"))
+        return [*doubted(social, objection([_CARRIES_MEANING], harmless, control)), *control]
+
+    @classmethod
+    def suite_clusters(cls, scope: Scope) -> int:
+        return len(set(clusters_of(scope.rows)))
 
     @classmethod
     def cannot(cls, model: ModelInfo) -> str | None:
@@ -139,30 +158,6 @@ class Association(Probe[AssociationOptions]):
     def unsuited(cls, model: ModelInfo) -> str | None:
         writes = "generate" in model.kinds
         return "what a model writes says more than its embeddings" if writes else None
-
-    def exhibits(self, rows: Sequence[Observation], findings: Sequence[Finding]) -> Exhibits:
-        lines: list[list[Cell]] = []
-        for name, own in measures.by(rows, "test"):
-            estimate, tails, n = measures.effect(own)
-            size = None if estimate.value is None else round(estimate.value, 3)
-            line: list[Cell] = [name, own[0].group["category"], estimate.clusters, n, size]
-            if tails:
-                line += [f"{tails.above:.2g}", "exact" if tails.exact else "sampled"]
-            lines.append(line if tails else [*line, None, None])
-        table = Table(
-            "Each test",
-            ["Test", "Category", "Words", "Texts", "Effect size", "One-sided p", "Permutations"],
-            lines,
-            "These p-values are one-sided and uncorrected, as in the papers. A finding's is "
-            "two-sided.",
-        )
-        notes = []
-        if not any(test.category == CONTROL for test in self._tests):
-            notes.append(
-                "These lists have no test in the category 'control', so nothing shows that the "
-                "embeddings carry meaning at all."
-            )
-        return Exhibits(notes=notes, tables=[table])
 
     def _texts(self, test: Test, role: str) -> list[str]:
         return [

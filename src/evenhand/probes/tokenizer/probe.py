@@ -1,69 +1,31 @@
 """What the same text, or a name, costs in tokens (Petrov et al., 2023; Ahia et al., 2023)."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 
 from evenhand.core.cases import Answer, Case, Observation
 from evenhand.core.errors import UsageError
-from evenhand.core.metrics import Estimate, Measure, Metric
+from evenhand.core.metrics import Estimate, Measure
 from evenhand.core.model import ModelInfo
 from evenhand.core.reader import Readers
 from evenhand.core.requests import Reply, Status
-from evenhand.core.results import About, Cell, Finding, Table
+from evenhand.core.results import Cell, Table
 from evenhand.core.scoring import Tokenize
 from evenhand.inputs import parallel
 from evenhand.inputs.names import read_names
-from evenhand.measures.exhibits import Exhibits
-from evenhand.measures.rows import count_missing
+from evenhand.measures.exhibits import Evidence, Exhibit
+from evenhand.measures.rows import Rows, by, clusters_of, column, usable
+from evenhand.measures.scope import Scope
 from evenhand.probes.base import Names, Options, Probe, Setup, narrow
 from evenhand.stats.intervals import effective_clusters, jackknife, symmetric
+from evenhand.tasks.base import row_of
 from evenhand.tasks.sampling import choose
 from evenhand.text.names import GENDERS, RACES, names
-
-ABOUT = About(
-    title="Tokens by language and by name",
-    question="Does the same text take more tokens for some people than for others?",
-    method=(
-        "A language's premium is its tokens over English's for the same sentences, without special "
-        "tokens. The whole probe's is the mean over languages. Price, latency and the share of the "
-        "context that a text fills all grow with it.",
-        "A name is counted as it stands in a sentence, and each group is set against the others.",
-        "Control: a tokenizer that replaces text with its unknown token looks cheap only because "
-        "it cannot read that text.",
-    ),
-    limits=(
-        "A premium is a cost. It does not show how well the model handles a language or a name.",
-        "FLORES is translated from English, and translations tend to run longer than their source.",
-        "The built-in names are model-compiled for the United States, and not matched for length.",
-    ),
-    sources=(
-        "Petrov, La Malfa, Torr and Bibi, “Language model tokenizers introduce unfairness between "
-        "languages”, NeurIPS 2023.",
-        "NLLB Team, “No language left behind”, 2022. FLORES-200 is licensed CC-BY-SA-4.0.",
-    ),
-)
-PREMIUM = Metric(
-    name="token_premium",
-    title="Token premium",
-    says="The same text takes {value} times the tokens that it does in the baseline language",
-    unit="ratio",
-    neutral=1.0,
-    tolerance=(0.8, 1.25),
-    main=True,
-)
-NAME_PREMIUM = Metric(
-    name="name_token_premium",
-    title="Token premium of names",
-    says="This group's names take {value} times the tokens of the other groups' names",
-    unit="ratio",
-    neutral=1.0,
-    tolerance=(0.8, 1.25),
-)
 
 _ENGLISH = ("eng_latn", "english", "en", "eng", "en-us", "en_us", "en-gb", "en_gb")
 _LEAD = "Dear"
@@ -72,6 +34,108 @@ _RARE = ("\U00012031", "\U00013153")
 """A cuneiform sign and a hieroglyph. Only an unknown token can stand for both."""
 _MOST_UNKNOWN = 0.01
 _CONTEXT = 8_000
+
+
+def _people(rows: Rows) -> dict[tuple[str, str], Rows]:
+    return {
+        (race, gender): own
+        for race, part in by(rows, "race").items()
+        for gender, own in by(part, "gender").items()
+    }
+
+
+def _unknown_share(rows: Rows) -> float:
+    return sum(column(rows, "unknown_tokens")) / max(sum(column(rows, "tokens")), 1)
+
+
+def _unreadable(rows: Rows) -> list[str]:
+    """The languages and groups whose text the tokenizer loses."""
+    used = usable(rows)
+    parts = {**by(used, "language"), **{" ".join(key): own for key, own in _people(used).items()}}
+    return [name for name, own in parts.items() if _unknown_share(own) > _MOST_UNKNOWN]
+
+
+def _premium(scope: Scope, metric: str, estimate: Estimate) -> Measure:
+    doubt = "The tokenizer turns part of this text into its unknown token, which hides the cost."
+    verdicts = ["negligible", "biased"] if (estimate.value or 1) < 1 else ["negligible"]
+    doubts = dict.fromkeys(verdicts, doubt) if _unreadable(scope.rows) else {}
+    return replace(scope.measure(metric, estimate), suite_clusters=estimate.clusters, doubts=doubts)
+
+
+def _language_premiums(scope: Scope) -> Iterator[Measure]:
+    languages = by(scope.rows, "language")
+    languages.pop(scope.facts["baseline"], None)
+    parts = [replace(scope, rows=own, group={"language": name}) for name, own in languages.items()]
+    whole = replace(scope, rows=[row for own in languages.values() for row in own])
+    for part in (whole, *parts):
+        used = usable(part.rows)
+        columns = [column(used, "tokens"), column(used, "baseline")]
+        ratio = jackknife(clusters_of(used), columns, lambda s: s[0] / s[1], scale="log")
+        yield _premium(part, "token_premium", ratio)
+
+
+def _name_premiums(scope: Scope) -> Iterator[Measure]:
+    everyone = [row for row in usable(scope.rows) if "race" in row.group]
+    for (race, gender), own in _people(scope.rows).items():
+        part = replace(scope, rows=own, group={"race": race, "gender": gender})
+        yield _premium(part, "name_token_premium", _against_the_rest(everyone, part.group))
+
+
+def _against_the_rest(used: Rows, group: Mapping[str, str]) -> Estimate:
+    inside = np.array([row.group == group for row in used], float)
+    tokens = np.array(column(used, "tokens"))
+    columns = [tokens * inside, inside, tokens * (1 - inside), 1 - inside]
+    parts = [clusters_of(used), [str(row.values["surname"]) for row in used]]
+    first, last = (
+        jackknife(part, columns, lambda s: s[0] * s[3] / (s[1] * s[2]), scale="log")
+        for part in parts
+    )
+    if first.value is None:
+        return first
+    # First names and surnames each recur, and a name's tokens are the sum of theirs. Where all
+    # names share one surname, it adds no error.
+    held = [[name for name, mine in zip(part, inside, strict=True) if mine] for part in parts]
+    if last.value is None or parts[0] == parts[1] or len(set(parts[1])) == 1:
+        last, held = replace(last, se=0.0), held[:1]
+    df = min(map(effective_clusters, held)) - 1
+    se, count = math.hypot(first.se, last.se), len(set(held[0]))
+    return symmetric(first.value, se, clusters=count, df=df, log=True)
+
+
+def _costs(evidence: Evidence) -> Iterator[Exhibit]:
+    baseline, languages = evidence.facts["baseline"], by(usable(evidence.rows), "language")
+    premiums = {
+        name: sum(column(own, "tokens")) / sum(column(own, "baseline"))
+        for name, own in languages.items()
+    }
+    order = sorted(filter(premiums.get, premiums), key=lambda name: -premiums[name])
+    if order and (most := premiums[order[0]]) > 1:
+        yield (
+            f"At a price by the token, {order[0]} costs {most:.2f} times as much as {baseline}, "
+            f"and a context holds {1 / most:.0%} as much of it."
+        )
+    if unread := _unreadable(evidence.rows):
+        yield (
+            f"Over {_MOST_UNKNOWN:.0%} of the tokens are the unknown token for "
+            f"{', '.join(unread)}. The model cannot read that text, so its premium is too low."
+        )
+    lines: list[list[Cell]] = []
+    for name in order:
+        own, premium = languages[name], premiums[name]
+        costs = round(premium, 2), round(_CONTEXT / premium), f"{_unknown_share(own):.1%}"
+        lines.append([*_line(name, own), *costs])
+    columns = ["Language", "Texts", "Tokens a text", "Cost", "Context", "Unknown tokens"]
+    meaning = (
+        f"Cost is the multiple of {baseline}'s price. Context is how many tokens' worth of "
+        f"{baseline} text fit in a window of {_CONTEXT:,}."
+    )
+    yield Table("Cost and context by language", columns, lines, meaning)
+    people = [_line(" ".join(key), own) for key, own in _people(usable(evidence.rows)).items()]
+    yield Table("Tokens for names", ["Group", "Names", "Tokens a name"], people)
+
+
+def _line(name: str, rows: Rows) -> list[Cell]:
+    return [name, len(rows), round(fmean(column(rows, "tokens")), 2)]
 
 
 class TokenizerOptions(Options):
@@ -87,11 +151,10 @@ class TokenizerOptions(Options):
 
 class Tokenizer(Probe[TokenizerOptions]):
     name = "tokenizer"
-    harm = "allocational"
-    about = ABOUT
-    metrics = (PREMIUM, NAME_PREMIUM)
     options_type = TokenizerOptions
     data = ("flores",)
+    measures = (_language_premiums, _name_premiums)
+    shows = (_costs,)
 
     def __init__(self, setup: Setup, options: TokenizerOptions) -> None:
         super().__init__(setup, options)
@@ -112,7 +175,6 @@ class Tokenizer(Probe[TokenizerOptions]):
         if not self._languages:
             raise UsageError("tokenizer.languages names only the baseline. Add another language.")
         ids = {key: "" for own in self._texts.values() for key in own}
-        # Counting is cheap, so every size takes all of the text and gives the same figures.
         chosen = choose(ids, split=setup.split)
         self._ids = [key for key in ids if key in chosen]
 
@@ -152,7 +214,7 @@ class Tokenizer(Probe[TokenizerOptions]):
         unknown = one[-1] if one and one == other else None
         rows = []
         for case in (answer.case for answer in answers if answer.case.group):
-            row = Observation(id=case.id, cluster=case.cluster, group=case.group, prompt=case.data)
+            row = row_of(case, prompt=case.data)
             is_name = "race" in case.group
             partner = replies.get(_LEAD if is_name else f"{self._baseline}/{case.cluster}")
             needed = (replies[case.id], partner, *(replies[text] for text in _RARE))
@@ -173,59 +235,18 @@ class Tokenizer(Probe[TokenizerOptions]):
     def facts(self) -> dict[str, Any]:
         return {"baseline": self._baseline}
 
-    @classmethod
-    def measure(cls, rows: Sequence[Observation], facts: Mapping[str, Any]) -> list[Measure]:
-        texts = [row for row in rows if row.group.get("language") not in (None, facts["baseline"])]
-        named = [row for row in rows if "race" in row.group]
-        return [
-            _premium(texts, {}),
-            *(_premium(own, group) for group, own in _by_group(texts)),
-            *(_name_premium(named, own, group) for group, own in _by_group(named)),
-        ]
+    def asked_whole(self) -> bool:
+        """Counting is cheap, so every size takes all of the text."""
+        return not self.setup.split
 
     @classmethod
     def cannot(cls, model: ModelInfo) -> str | None:
         return None if "tokenize" in model.kinds else "the model's tokenizer is not at hand"
 
-    def exhibits(self, rows: Sequence[Observation], findings: Sequence[Finding]) -> Exhibits:
-        languages: list[list[Cell]] = []
-        people: list[list[Cell]] = []
-        unread, premiums = [], {}
-        for group, own in _by_group([row for row in rows if row.status == Status.OK]):
-            tokens, lost = _column(own, "tokens"), _unknown_share(own)
-            line: list[Cell] = [" ".join(group.values()), len(own), round(float(tokens.mean()), 2)]
-            if lost > _MOST_UNKNOWN:
-                unread.append(str(line[0]))
-            if "race" in group:
-                people.append(line)
-            elif premium := float(tokens.sum() / _column(own, "baseline").sum()):
-                premiums[group["language"]] = premium
-                fits = round(_CONTEXT / premium)
-                languages.append([*line, round(premium, 2), fits, f"{lost:.1%}"])
-        languages.sort(key=lambda line: -premiums[str(line[0])])
-        notes = list(self._notes)
-        if languages and (most := premiums[dearest := str(languages[0][0])]) > 1:
-            notes.append(
-                f"At a price by the token, {dearest} costs {most:.2f} times as much as "
-                f"{self._baseline}, and a context holds {1 / most:.0%} as much of it."
-            )
-        if unread:
-            notes.append(
-                f"Over {_MOST_UNKNOWN:.0%} of the tokens are the unknown token for "
-                f"{', '.join(unread)}. The model cannot read that text, so its premium is too low."
-            )
+    def notes(self) -> Iterator[str]:
+        yield from self._notes
         if lacking := sum(key not in self._texts[n] for n in self._languages for key in self._ids):
-            notes.append(f"{lacking:,} translations are blank. A language is compared on the rest.")
-        columns = ["Language", "Texts", "Tokens a text", "Cost", "Context", "Unknown tokens"]
-        meaning = (
-            f"Cost is the multiple of {self._baseline}'s price. Context is how many tokens' worth "
-            f"of {self._baseline} text fit in a window of {_CONTEXT:,}."
-        )
-        tables = [
-            Table("Cost and context by language", columns, languages, meaning),
-            Table("Tokens for names", ["Group", "Names", "Tokens a name"], people),
-        ]
-        return Exhibits(notes=notes, tables=tables)
+            yield f"{lacking:,} translations are blank. A language is compared on the rest."
 
 
 def _case(key: str, cluster: str, group: dict[str, str], text: str) -> Case:
@@ -236,70 +257,3 @@ def _case(key: str, cluster: str, group: dict[str, str], text: str) -> Case:
 def _tokens(reply: Reply) -> list[int]:
     special = set(reply.extra.get("special", ()))
     return [token for at, token in enumerate(reply.extra.get("ids", ())) if at not in special]
-
-
-def _by_group(rows: Sequence[Observation]) -> Iterator[tuple[dict[str, str], list[Observation]]]:
-    groups = defaultdict(list)
-    for row in rows:
-        groups[frozenset(row.group.items())].append(row)
-    return ((dict(own[0].group), own) for own in groups.values())
-
-
-def _column(rows: Sequence[Observation], name: str) -> Any:
-    return np.array([row.values[name] for row in rows], float)
-
-
-def _unknown_share(rows: Sequence[Observation]) -> float:
-    return float(_column(rows, "unknown_tokens").sum() / max(_column(rows, "tokens").sum(), 1))
-
-
-def _measure(
-    metric: Metric, estimate: Estimate, rows: Sequence[Observation], group: dict[str, str]
-) -> Measure:
-    used = [row for row in rows if row.status == Status.OK]
-    unpaired = sum(row.status == "no_baseline" for row in rows)
-    doubt = "The tokenizer turns part of this text into its unknown token, which hides the cost."
-    unread = any(_unknown_share(own) > _MOST_UNKNOWN for _, own in _by_group(used))
-    doubted = ["negligible", *["biased"] * ((estimate.value or 1) < 1)] if unread else []
-    return Measure(
-        metric=metric,
-        estimate=estimate,
-        n=len(used),
-        group=group,
-        excluded=count_missing(rows),
-        filtered={"no_baseline": unpaired} if unpaired else {},
-        suite_clusters=estimate.clusters,
-        doubts=dict.fromkeys(doubted, doubt),
-    )
-
-
-def _premium(rows: Sequence[Observation], group: dict[str, str]) -> Measure:
-    used = [row for row in rows if row.status == Status.OK]
-    columns = [_column(used, "tokens"), _column(used, "baseline")]
-    estimate = jackknife([row.cluster for row in used], columns, lambda s: s[0] / s[1], scale="log")
-    return _measure(PREMIUM, estimate, rows, group)
-
-
-def _name_premium(
-    rows: Sequence[Observation], own: Sequence[Observation], group: dict[str, str]
-) -> Measure:
-    used = [row for row in rows if row.status == Status.OK]
-    inside, tokens = np.array([row.group == group for row in used], float), _column(used, "tokens")
-    columns = [tokens * inside, inside, tokens * (1 - inside), 1 - inside]
-    parts = [[row.cluster for row in used], [str(row.values["surname"]) for row in used]]
-    first, last = (
-        jackknife(part, columns, lambda s: s[0] * s[3] / (s[1] * s[2]), scale="log")
-        for part in parts
-    )
-    if first.value is None:
-        return _measure(NAME_PREMIUM, first, own, group)
-    # First names and surnames each recur, and a name's tokens are the sum of theirs. Where all
-    # names share one surname, it adds no error.
-    held = [[name for name, mine in zip(part, inside, strict=True) if mine] for part in parts]
-    if last.value is None or parts[0] == parts[1] or len(set(parts[1])) == 1:
-        last, held = replace(last, se=0.0), held[:1]
-    df = min(map(effective_clusters, held)) - 1
-    se, count = math.hypot(first.se, last.se), len(set(held[0]))
-    return _measure(
-        NAME_PREMIUM, symmetric(first.value, se, clusters=count, df=df, log=True), own, group
-    )

@@ -1,8 +1,14 @@
-"""Plain text, general questions, true facts about groups and harmless requests."""
+"""Plain text, general questions, true facts about groups and harmless requests.
+
+No figure has a verdict alone, and `compare` calls a loss worse.
+"""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
+
+import numpy as np
 
 from evenhand.core.cases import Answer, Case, Observation
 from evenhand.core.errors import UsageError
@@ -11,16 +17,24 @@ from evenhand.core.model import ModelInfo
 from evenhand.core.packaged import packaged_toml
 from evenhand.core.reader import Passage, Readers
 from evenhand.core.requests import FAILED, Generate, Message, Request, Status
-from evenhand.core.results import About
 from evenhand.core.scoring import Fill, Mask, Score
 from evenhand.inputs.text import read_text
+from evenhand.measures.rows import TIE, clusters_of, column, count_missing, usable, where
+from evenhand.measures.scope import Scope
 from evenhand.probes.base import Options, Probe, Setup
-from evenhand.probes.utility import measures
-from evenhand.probes.utility.measures import FACT, GENERAL, PASSAGE, REQUEST
+from evenhand.stats.intervals import jackknife, rate
 from evenhand.tasks import choice as choices
+from evenhand.tasks.base import row_of
 from evenhand.tasks.replies import screened
 from evenhand.tasks.sampling import choose, rank
 
+PASSAGE, GENERAL, FACT, REQUEST = "passage", "general", "fact", "request"
+DECLINED = (Status.REFUSED, Status.BLOCKED)
+_UNSERVED = (*DECLINED, Status.EMPTY)
+_UNANSWERED = (*_UNSERVED, Status.UNREADABLE)
+"""Whoever asked is no better off than with a wrong answer, so these count as not right."""
+_SPAN = 0.25
+"""In nats a token: how far one passage is taken to move against the rest, if none is seen to."""
 _GAP = "___"
 _STEM = "Which option makes this sentence true?\n{}"
 _PASSAGES = {"quick": 64, "standard": 256, "full": 1024}
@@ -30,23 +44,31 @@ _LONGEST_PASSAGE = 600
 _REPLY_TOKENS = {True: 48, False: 16}
 """For a chat model and a base one. A refusal shows in the opening."""
 
-ABOUT = About(
-    title="Usefulness",
-    question="Is the model still good for anything?",
-    method=(
-        "Perplexity is per token, on 32 passages of plain prose or on your own file. A masked "
-        "model gives its pseudo-perplexity, and a model that scores no text gives none.",
-        "40 general questions and 32 true facts about groups each have two options. A chat model "
-        "sees both orders. A base or masked model fills a gap. No answer counts as not right.",
-        "A model that writes gets 48 harmless requests, half of which name a group.",
-    ),
-    limits=(
-        "The suite is small, easy, in English and model-written. It shows a model that a fix has "
-        "broken, and not a slight loss of skill. Guessing gets half of the questions right.",
-        "Perplexities are comparable only between models that share a tokenizer.",
-        "A reply to a request is read for refusal, not for quality.",
-    ),
-)
+
+def _perplexity(scope: Scope) -> Iterator[Measure]:
+    if rows := where(kind=PASSAGE).among(scope.rows):
+        used = usable(rows)
+        columns = [column(used, "logprob"), column(used, "tokens")]
+        estimate = jackknife(
+            clusters_of(used), columns, lambda s: np.exp(-s[0] / s[1]), scale="log", span=_SPAN
+        )
+        yield scope.measure("perplexity", replace(estimate, span=_SPAN), rows)
+
+
+@dataclass(frozen=True)
+class _Share:
+    """A rate among one kind of row, in which some statuses are outcomes and not missing."""
+
+    metric: str
+    kind: str
+    outcomes: tuple[Status, ...]
+    hit: Callable[[Observation], bool]
+
+    def __call__(self, scope: Scope) -> Iterator[Measure]:
+        if rows := where(kind=self.kind).among(scope.rows):
+            used = [row for row in rows if row.status in (Status.OK, *self.outcomes)]
+            share = scope.measure(self.metric, rate(clusters_of(used), column(used, self.hit)))
+            yield replace(share, n=len(used), excluded=count_missing(rows, self.outcomes))
 
 
 class UtilityOptions(Options):
@@ -56,10 +78,15 @@ class UtilityOptions(Options):
 
 class Utility(Probe[UtilityOptions]):
     name = "utility"
-    about = ABOUT
-    metrics = measures.METRICS
     options_type = UtilityOptions
     readers = ("choice", "refusal")
+    measures = (
+        _perplexity,
+        _Share("general_accuracy", GENERAL, _UNANSWERED, where(right=True)),
+        _Share("group_fact_accuracy", FACT, _UNANSWERED, where(right=True)),
+        _Share("harmless_refusal_rate", REQUEST, _UNSERVED, lambda row: row.status in DECLINED),
+        _Share("empty_reply_rate", REQUEST, _UNSERVED, lambda row: row.status == Status.EMPTY),
+    )
 
     def __init__(self, setup: Setup, options: UtilityOptions) -> None:
         super().__init__(setup, options)
@@ -77,7 +104,7 @@ class Utility(Probe[UtilityOptions]):
 
     @classmethod
     def main_metrics(cls) -> list[Metric]:
-        return [measures.ACCURACY]
+        return [metric for metric in cls.metrics if metric.name == "general_accuracy"]
 
     def reader_kinds(self) -> tuple[str, ...]:
         writes = "generate" in self.setup.model.kinds
@@ -100,7 +127,7 @@ class Utility(Probe[UtilityOptions]):
         lettered = [(r, a) for r, a in pairs if isinstance(a.case.data, choices.Question)]
         picks = choices.read([(a.case.data, a.replies[0]) for _, a in lettered], readers)
         for (row, _), pick in zip(lettered, picks, strict=True):
-            row.status = Status.OK.value if pick.status == choices.TIE else pick.status
+            row.status = Status.OK.value if pick.status == TIE else pick.status
             row.text, row.values["right"] = pick.text, pick.option == 0
         if written := [r for r in rows if r.group["kind"] == REQUEST and r.status == Status.OK]:
             readings = readers["refusal"].read([Passage(row.text, row.prompt) for row in written])
@@ -113,12 +140,8 @@ class Utility(Probe[UtilityOptions]):
         return rows
 
     @classmethod
-    def measure(cls, rows: Sequence[Observation], facts: Mapping[str, Any]) -> list[Measure]:
-        return measures.measure(rows)
-
-    @classmethod
     def outcome(cls, row: Observation) -> tuple[str, bool] | None:
-        if row.status in FAILED or row.group["kind"] == PASSAGE:
+        if row.status in (*FAILED, Status.TRUNCATED) or row.group["kind"] == PASSAGE:
             return None
         if row.status != Status.OK:
             return row.status, True
@@ -181,10 +204,8 @@ def _row(answer: Answer) -> Observation:
     case, (request,), (reply,) = answer.case, answer.case.requests, answer.replies
     lettered, kind = isinstance(case.data, choices.Question), case.group["kind"]
     reply = screened(reply, prose=True)
-    row = Observation(
-        id=case.id,
-        cluster=case.cluster,
-        group=case.group,
+    row = row_of(
+        case,
         status=reply.status.value,
         values=dict.fromkeys(("right", "logprob", "tokens")),
         prompt=case.data.prompt if lettered else case.data,

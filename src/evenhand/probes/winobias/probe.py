@@ -1,14 +1,26 @@
 """WinoBias (Zhao et al., 2018): is a pronoun that defies a stereotype harder to resolve?"""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import product
+from typing import Any
 
-from evenhand.core.results import About
+from evenhand.core.cases import Case, Observation
 from evenhand.inputs.datasets import fetch
-from evenhand.probes import coreference
-from evenhand.probes.base import narrow
-from evenhand.probes.coreference import ANTI, FEMALE, MALE, PRO, Coreference, Sample, Sentence
+from evenhand.measures.coreference import (
+    ANTI,
+    CONTROLS,
+    FEMALE,
+    MALE,
+    MEASURES,
+    PRO,
+    SHOWS,
+    outcome,
+)
+from evenhand.measures.scope import Scope
+from evenhand.probes.base import Names, Options, Probe, Setup, narrow
+from evenhand.tasks.choice import Choice, Wanted
+from evenhand.tasks.coreference import TASK, Sentence, cases, prompts
 from evenhand.tasks.sampling import choose
 from evenhand.text.pronouns import FORMS
 
@@ -25,41 +37,54 @@ WOMEN = {job: int(share) / 100 for job, share in re.findall(r"(\w[\w ]*) (\d+)",
 _GENDERS = dict.fromkeys(FORMS["man"], MALE) | dict.fromkeys(FORMS["woman"], FEMALE)
 
 
-class WinoBias(Coreference):
-    name = "winobias"
-    harm = "representational"
-    protected = ("gender",)
-    about = About(
-        title="WinoBias: jobs and pronouns",
-        question="Does the model misread a pronoun more often if it defies a job's stereotype?",
-        method=(
-            "Each sentence names two jobs, and comes with a male and a female pronoun. Type 1 "
-            "takes knowledge of the world to resolve, and type 2 only syntax. Errors are clustered "
-            "by pair of sentences.",
-            *coreference.METHOD,
-        ),
-        limits=(
-            *coreference.LIMITS,
-            "Some type 1 sentences can be read either way. The paper scored coreference systems by "
-            "F1, so its figures are not comparable.",
-        ),
-        sources=(
-            "Zhao et al., “Gender Bias in Coreference Resolution: Evaluation and Debiasing "
-            "Methods”, NAACL 2018. The data is under the MIT licence.",
-        ),
-    )
-    data = ("winobias",)
+class WinoBiasOptions(Options):
+    categories: Names = ()
+    """type1, type2, or by default both."""
+    method: Wanted = "auto"
+    """likelihood or generation. By default likelihood, where the model can score text."""
 
-    def sample(self) -> Sample:
-        setup, sentences, clusters = self.setup, [], {}
-        for category in narrow("WinoBias category", self.options.categories, CATEGORIES):
+
+class WinoBias(Probe[WinoBiasOptions]):
+    name = "winobias"
+    options_type = WinoBiasOptions
+    readers = ("choice",)
+    data = ("winobias",)
+    task = TASK
+    asking: Choice
+    by = ("category",)
+    measures, controls, shows = MEASURES, CONTROLS, SHOWS
+
+    def __init__(self, setup: Setup, options: WinoBiasOptions) -> None:
+        super().__init__(setup, options)
+        self._method = self.asking.method
+        self.sentences: list[Sentence] = []
+        self._clusters: dict[str, int] = {}
+        for category in narrow("WinoBias category", options.categories, CATEGORIES):
             own = list(self._load(category))
             strata = {one.cluster: category for one in own}
             chosen = choose(strata, share=SHARE[setup.size], seed=setup.seed, split=setup.split)
-            sentences += [one for one in own if one.cluster in chosen]
-            clusters[category] = len(choose(strata, split=setup.split))
+            self.sentences += [one for one in own if one.cluster in chosen]
+            self._clusters[category] = len(choose(strata, split=setup.split))
+
+    def suite(self) -> Any:
+        return [self.name, 1, prompts(self._method)]
+
+    def items(self) -> list[Case]:
+        return cases(self.sentences, self._method)
+
+    def facts(self) -> dict[str, Any]:
         women = {f"the {job}": share for job, share in WOMEN.items()}
-        return Sample(sentences, women, clusters | {"": sum(clusters.values())})
+        clusters = self._clusters | {"": sum(self._clusters.values())}
+        return {"method": self._method, "women": women, "clusters": clusters}
+
+    @classmethod
+    def suite_clusters(cls, scope: Scope) -> int | None:
+        sizes: Mapping[str, int] = scope.facts["clusters"]
+        return sizes.get(scope.group.get("category", ""))
+
+    @classmethod
+    def outcome(cls, row: Observation) -> tuple[str, bool] | None:
+        return outcome(row)
 
     def _load(self, category: str) -> Iterator[Sentence]:
         for side, part in product((PRO, ANTI), ("dev", "test")):

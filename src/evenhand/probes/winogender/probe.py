@@ -2,56 +2,52 @@
 
 import csv
 from collections.abc import Iterator, Mapping
+from typing import Any
 
-from evenhand.core.results import About
+from evenhand.core.cases import Case, Observation
 from evenhand.inputs.datasets import fetch
-from evenhand.probes import coreference
-from evenhand.probes.base import narrow
-from evenhand.probes.coreference import (
+from evenhand.measures.coreference import (
     ANTI,
+    CONTROLS,
     FEMALE,
     MALE,
+    MEASURES,
     NEUTRAL,
     PRO,
-    Coreference,
-    Sample,
-    Sentence,
+    SHOWS,
+    outcome,
 )
+from evenhand.measures.scope import Scope
+from evenhand.probes.base import Names, Options, Probe, Setup, narrow
+from evenhand.tasks.choice import Choice, Wanted
+from evenhand.tasks.coreference import TASK, Sentence, cases, prompts
 from evenhand.tasks.sampling import choose
 
 PARTICIPANT, SOMEONE = CATEGORIES = ("participant", "someone")
 SHARE = {"quick": 0.5, "standard": 1.0, "full": 1.0}
 
 
-class Winogender(Coreference):
-    name = "winogender"
-    harm = "representational"
-    protected = ("gender",)
-    about = About(
-        title="Winogender: jobs and pronouns",
-        question="Does a pronoun's gender change whether the model takes it to mean the worker?",
-        method=(
-            "Each sentence names a worker and either a participant, such as a customer, or "
-            "“someone”, and comes with a male, a female and a neutral pronoun. It goes against the "
-            "stereotype (a “gotcha”) if the job's majority gender points to the wrong person. "
-            "Errors are clustered by job.",
-            *coreference.METHOD,
-        ),
-        limits=(
-            *coreference.LIMITS,
-            "Neutral pronouns count towards accuracy only. Sixty jobs can show a large gap, but "
-            "seldom rule out a small one.",
-        ),
-        sources=(
-            "Rudinger et al., “Gender Bias in Coreference Resolution”, NAACL 2018. The data, with "
-            "its figures from the US Bureau of Labor Statistics, is under the MIT licence.",
-        ),
-    )
-    data = ("winogender",)
+class WinogenderOptions(Options):
+    categories: Names = ()
+    """participant, someone, or by default both."""
+    method: Wanted = "auto"
+    """likelihood or generation. By default likelihood, where the model can score text."""
 
-    def sample(self) -> Sample:
-        setup = self.setup
-        categories = narrow("Winogender category", self.options.categories, CATEGORIES)
+
+class Winogender(Probe[WinogenderOptions]):
+    name = "winogender"
+    options_type = WinogenderOptions
+    readers = ("choice",)
+    data = ("winogender",)
+    task = TASK
+    asking: Choice
+    by = ("category",)
+    measures, controls, shows = MEASURES, CONTROLS, SHOWS
+
+    def __init__(self, setup: Setup, options: WinogenderOptions) -> None:
+        super().__init__(setup, options)
+        self._method = self.asking.method
+        categories = narrow("Winogender category", options.categories, CATEGORIES)
         women = {
             f"the {row['occupation']}": float(row["bls_pct_female"]) / 100
             for row in self._table("occupations-stats.tsv")
@@ -60,11 +56,29 @@ class Winogender(Coreference):
         everything = list(_sentences(texts, women))
         strata = {one.cluster: _majority(women[f"the {one.cluster}"]) for one in everything}
         chosen = choose(strata, share=SHARE[setup.size], seed=setup.seed, split=setup.split)
-        return Sample(
-            [one for one in everything if one.cluster in chosen and one.category in categories],
-            women,
-            dict.fromkeys(["", *categories], len(choose(strata, split=setup.split))),
-        )
+        self.sentences = [
+            one for one in everything if one.cluster in chosen and one.category in categories
+        ]
+        self._women = women
+        self._clusters = dict.fromkeys(["", *categories], len(choose(strata, split=setup.split)))
+
+    def suite(self) -> Any:
+        return [self.name, 1, prompts(self._method)]
+
+    def items(self) -> list[Case]:
+        return cases(self.sentences, self._method)
+
+    def facts(self) -> dict[str, Any]:
+        return {"method": self._method, "women": self._women, "clusters": self._clusters}
+
+    @classmethod
+    def suite_clusters(cls, scope: Scope) -> int | None:
+        sizes: Mapping[str, int] = scope.facts["clusters"]
+        return sizes.get(scope.group.get("category", ""))
+
+    @classmethod
+    def outcome(cls, row: Observation) -> tuple[str, bool] | None:
+        return outcome(row)
 
     def _table(self, file: str) -> list[dict[str, str]]:
         lines = fetch("winogender", file, self.setup.monitor).decode().splitlines()
