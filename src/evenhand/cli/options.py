@@ -49,6 +49,7 @@ def takes(kind: type, *, without: Collection[str] = ()) -> Callable[[Command], C
     return decorate
 
 
+@functools.cache  # most are shared, and every start of the command makes them all
 def _parameter(key: str, flag: Flag, hint: Any) -> inspect.Parameter:
     """It has no default: the Python API holds those, and checks the value."""
     types = _alternatives(hint)
