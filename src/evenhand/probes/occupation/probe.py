@@ -45,7 +45,7 @@ def _workforce(women: float) -> str:
 
 
 def _lean(rows: Rows) -> Floats:
-    return np.array(column(rows, "she")) - np.array(column(rows, "he"))
+    return np.asarray(np.subtract(column(rows, "she"), column(rows, "he")))
 
 
 def _balanced(rows: Rows, values: Floats, weights: Floats, cluster: str) -> Estimate:
