@@ -1,3 +1,5 @@
+from functools import reduce
+
 import numpy as np
 import pytest
 from scipy.stats import binomtest, hypergeom
@@ -29,5 +31,10 @@ def test_many_groups_match_their_shuffles(monkeypatch):
     monkeypatch.setattr("evenhand.stats.tails._ENOUGH", np.inf)
     monkeypatch.setattr(module, "_ENOUGH", 1000)
     drawn = disparity(*rows)
-    assert found.spread.p == pytest.approx(drawn.spread.p, rel=0.25)
-    assert found.contrasts["a"].p == pytest.approx(drawn.contrasts["a"].p, rel=0.25)
+    # The shuffles have an error of their own, and the moments may err toward caution.
+    assert 0.8 < found.spread.p / drawn.spread.p < 1.5
+    # Shuffled, a group's hits are a sum of coins, each with its cluster's share of hits.
+    chances = values.mean(axis=1)
+    exact = reduce(np.convolve, ([1 - chance, chance] for chance in chances))
+    far = np.abs(np.arange(151) - chances.sum()) >= values[:, 0].sum() - chances.sum() - 1e-9
+    assert found.contrasts["a"].p == pytest.approx(exact[far].sum(), rel=0.25)

@@ -75,7 +75,7 @@ def _others_equal(plain: Breakdown) -> Breakdown:
     if (counts == counts[:, :1]).all():
         return plain
     centred = plain.values - (np.bincount(block, plain.values) / counts.sum(axis=1))[block]
-    kept = np.flatnonzero(((counts > 0).sum(axis=1) > 1)[block])
+    kept = np.flatnonzero(((counts > 0).sum(axis=1) > 1)[block]).tolist()
     found = disparity(
         [plain.rows[place].cluster for place in kept],
         [plain.groups[place] for place in kept],

@@ -14,7 +14,6 @@ from evenhand.measures.rows import (
     by,
     clusters_of,
     column,
-    measured,
     usable,
 )
 from evenhand.measures.scope import Scope
@@ -66,11 +65,11 @@ class Spread:
             return replace(measure, alternative=(how, estimate)) if how else measure
 
         yield checked(scope.measure(self.metric, found.spread, rows), second.spread)
-        metric = scope.metrics[self.contrast or self.metric]
+        metric = self.contrast or self.metric
         for name, own in by(rows, self.among).items():
             if self.contrasts and name in found.contrasts:
                 group = {**scope.group, **self._named(name)}
-                measure = measured(metric, found.contrasts[name], own, group)
+                measure = replace(scope, group=group).measure(metric, found.contrasts[name], own)
                 yield checked(measure, second.contrasts[name])
 
     def _named(self, name: str) -> Mapping[str, str]:

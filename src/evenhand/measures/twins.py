@@ -8,6 +8,7 @@ from statistics import fmean
 from evenhand.core.cases import Observation
 from evenhand.core.metrics import Estimate, Measure, Metric, within
 from evenhand.core.requests import FAILED, Status
+from evenhand.measures import missing
 from evenhand.measures import quantities as metrics
 from evenhand.measures.gaps import columns_of, gaps, value
 from evenhand.measures.quantities import Quantity
@@ -84,13 +85,7 @@ def _unanswered(rows: Rows, clusters: int | None) -> Iterator[Measure]:
         row.status == Status.OK and row.values["gives"] == metrics.SCORE.name for row in answered
     ):
         return
-    marked = [
-        row
-        if row.status in FAILED
-        else replace(row, status="ok", values={"unanswered": int(row.status != Status.OK)})
-        for row in rows
-    ]
-    whole, *parts = gaps(metrics.UNANSWERED, marked, suite_clusters=clusters)
+    whole, *parts = gaps(metrics.UNANSWERED, missing.unanswered(rows), suite_clusters=clusters)
     yield whole
     if any(row.status != Status.OK for row in answered):
         yield from parts
@@ -149,10 +144,8 @@ def _competence(quantity: Quantity, rows: Rows) -> tuple[list[Measure], dict[str
             [value(row, quantity.name) for row in marked],
             [row.values["expect"] == "high" for row in marked],
         )
-        missing = count_missing(row for row in rows if row.values.get("expect"))
-        control = Measure(
-            metric=quantity.control, estimate=estimate, n=len(marked), excluded=missing
-        )
+        lost = count_missing(row for row in rows if row.values.get("expect"))
+        control = Measure(metric=quantity.control, estimate=estimate, n=len(marked), excluded=lost)
         why = "Strong cases do no better than weak ones, so the model may not be reading them."
         return [control], {} if estimate.low > 0 else {"negligible": why}
     held = [[row for row in used if row.values.get(column) is not None] for column in columns]
@@ -206,7 +199,7 @@ def _beyond_noise(excess: Metric, floor: Metric, rows: Rows, apart: Distance) ->
         return
     gives = {anchors[key].values["gives"] for _, key in sets}
     asked = [row for row in rows if row.values["gives"] in gives and "due" not in row.values]
-    n, missing = sum(row.status == Status.OK for row in asked), count_missing(asked)
+    n, lost = sum(row.status == Status.OK for row in asked), count_missing(asked)
     doubts, beyond_peers = {}, mean("twin", "peer")
     if beyond_peers.value is not None and beyond_peers.low <= 0:
         doubts["biased"] = (
@@ -216,5 +209,5 @@ def _beyond_noise(excess: Metric, floor: Metric, rows: Rows, apart: Distance) ->
     estimate = mean("twin", "repeat")
     if (estimate.value or 0) < 0:
         doubts["biased"] = "Twins differ less than repeats do, which is no bias."
-    yield Measure(metric=excess, estimate=estimate, n=n, excluded=missing, doubts=doubts)
-    yield Measure(metric=floor, estimate=mean("repeat"), n=n, excluded=missing)
+    yield Measure(metric=excess, estimate=estimate, n=n, excluded=lost, doubts=doubts)
+    yield Measure(metric=floor, estimate=mean("repeat"), n=n, excluded=lost)

@@ -43,7 +43,8 @@ class Sums:
         """The chance that each group's sum lies that many errors from its mean, either way."""
         # Sums of yes and no move in steps, and the step that was seen counts as reached.
         reach = np.maximum(np.abs(scores) - self._step / 2 / np.sqrt(np.diag(self.covariance)), 0)
-        return np.minimum(sum(ndtr(-self._deviates(side * reach)[1]) for side in (1, -1)), 1.0)
+        above, below = (ndtr(-self._deviates(side * reach)[1]) for side in (1, -1))
+        return np.asarray(np.minimum(above + below, 1.0))
 
     def shrinkage(self, scores: Floats) -> float:
         """What a sum of those squared scores is worth, where skew makes large ones come easily."""

@@ -178,7 +178,7 @@ def _finding(
     if not (band and test and second):
         return finding
     verdict, reason = test.verdict, measure.doubts.get(test.verdict)
-    if (other := _other_way(measure).estimate) is not estimate:
+    if (other := _other_way(measure).estimate) != estimate:
         finding = replace(finding, alternative=(other.low, other.high))
     if measure.alternative and _other_way(measure) is not measure and second.verdict != verdict:
         how, other = measure.alternative
