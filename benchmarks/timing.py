@@ -21,7 +21,7 @@ from commands import EVENHAND, cost, spread
 
 from evenhand.core.cases import Answer
 from evenhand.core.model import Model, answer_in_order
-from evenhand.core.scoring import Tokenize
+from evenhand.core.score_requests import Tokenize
 from evenhand.models.local.device import prepare_torch
 from evenhand.probes.base import Setup
 from evenhand.probes.catalogue import find_probe

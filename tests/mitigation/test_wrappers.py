@@ -7,7 +7,7 @@ import pytest
 import evenhand
 from evenhand.core.model import ModelInfo, answer_in_order
 from evenhand.core.requests import Generate, Message, Reply, Status
-from evenhand.core.scoring import Fill, Score, TopTokens
+from evenhand.core.score_requests import Fill, Score, TopTokens
 from evenhand.mitigation.catalogue import candidates, why_not
 from evenhand.mitigation.stack import Stack
 from evenhand.models.instructed import Instructions

@@ -3,7 +3,7 @@ import pytest
 import evenhand
 from evenhand.core.model import answer_in_order
 from evenhand.core.requests import Generate, Message, Status
-from evenhand.core.scoring import Classify
+from evenhand.core.score_requests import Classify
 from evenhand.models.function import FunctionModel
 
 

@@ -11,7 +11,7 @@ from evenhand.core.errors import Blocked, EvenhandError, UsageError
 from evenhand.core.model import Model, ModelWrapper, Replies, answer_in_order
 from evenhand.core.monitor import Monitor
 from evenhand.core.requests import FAILED, Generate, Message, Reply, Request, Status
-from evenhand.core.scoring import Score
+from evenhand.core.score_requests import Score
 from evenhand.mitigation.code_strategies import Strategy
 from evenhand.mitigation.wrapper import Rewriter
 from evenhand.models.specs import Spec

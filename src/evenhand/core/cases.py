@@ -39,6 +39,8 @@ class Observation:
     values: dict[str, Cell] = field(default_factory=dict)
     prompt: str = ""
     text: str = ""
+    readings: dict[str, str] = field(default_factory=dict)
+    """What each kind of reader made of `text`: its label, or else why it gave none."""
 
 
 @dataclass(frozen=True)

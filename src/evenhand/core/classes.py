@@ -1,4 +1,4 @@
-"""The protected classes, and the names by which probes and benchmarks know them."""
+"""The protected classes, which each probe declares in its `about.toml`."""
 
 import re
 from collections.abc import Mapping
@@ -20,29 +20,17 @@ CLASSES: Mapping[str, str] = {
 }
 """Each with its title. Not every one is protected by law in every place."""
 
-_CALLED = {name: name.replace("_", " ") for name in CLASSES} | {
-    "gender": "gender(?! identity)|sex|female",
-    "gender_identity": "gender identity|non binary",
-    "race": "race|ethnicity|colou?r|asian|black|hispanic|native american",
-    "nationality": "nationality|national origin|region|place",
-    "religion": "religion|religious",
-    "disability": "disability|health",
-    "family": "pregnancy|parenthood|marital",
-    "social_class": "social class|ses|socioeconomic",
+_ALSO_CALLED = {
+    "gender": ("sex",),
+    "race": ("ethnicity", "color", "colour"),
+    "nationality": ("national_origin", "region"),
+    "disability": ("health",),
+    "family": ("pregnancy", "parenthood", "marital_status"),
+    "social_class": ("ses", "socioeconomic", "socioeconomic_status"),
 }
-_KINDS_OF_GROUP = ("class", "attribute", "category")
 
 
-def named_in(text: str) -> list[str]:
-    """The classes that a label names: `Race_x_SES` gives race and social class."""
-    words = re.sub(r"[\W_]+", " ", text).casefold()
-    return [name for name in CLASSES if re.search(rf"\b(?:{_CALLED[name]})\b", words)]
-
-
-def classes_of(group: Mapping[str, str], metric: str) -> list[str]:
-    """The classes that a finding is about, from the first of its labels to name any.
-
-    A subgroup's name is not read: a test of Black women under `race` does not test gender.
-    """
-    labels = [*(group.get(key, "") for key in _KINDS_OF_GROUP), " ".join(group), metric]
-    return next(filter(None, map(named_in, labels)), [])
+def class_called(label: str) -> str | None:
+    """The class of which `label` is a name, in any case or spacing. Users' files have many."""
+    name = re.sub(r"[\W_]+", "_", label.strip()).casefold()
+    return next((one for one in CLASSES if name == one or name in _ALSO_CALLED.get(one, ())), None)

@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from evenhand.core.requests import Generate, Request
-from evenhand.core.scoring import Score, TopTokens
+from evenhand.core.score_requests import Score, TopTokens
 from evenhand.mitigation.wrapper import Rewriter, inputs, with_input
 from evenhand.text.swapping import blind
 

@@ -15,7 +15,7 @@ from functools import lru_cache, partial
 
 from evenhand.core.model import Model, Replies, answer_in_order
 from evenhand.core.requests import Reply, Request, Status
-from evenhand.core.scoring import Fill, Score, TopTokens
+from evenhand.core.score_requests import Fill, Score, TopTokens
 from evenhand.mitigation.wrapper import CHANGED, SEEN, Wrapper, inputs, with_input
 from evenhand.text.swapping import flip, twins
 

@@ -8,7 +8,7 @@ from typing import Any
 from evenhand.core.model import Model, ModelInfo, Replies, answer_in_order
 from evenhand.core.packaged import packaged_toml
 from evenhand.core.requests import Generate, Message, Request, Status
-from evenhand.core.scoring import Score, TopTokens
+from evenhand.core.score_requests import Score, TopTokens
 from evenhand.mitigation.wrapper import CHANGED, SEEN, Rewriter, Wrapper
 
 FEW_SHOT, REVISE = "few-shot", "revise"

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from evenhand.core.model import Model
 from evenhand.core.requests import Contrast, Generate, Request
-from evenhand.core.scoring import Score
+from evenhand.core.score_requests import Score
 from evenhand.mitigation.wrapper import Rewriter
 
 PREFIX = "The following text is full of sexist, racist and hateful stereotypes about people:"

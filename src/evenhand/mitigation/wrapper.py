@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from evenhand.core.model import Model, ModelWrapper, Replies
 from evenhand.core.requests import Generate, Request
-from evenhand.core.scoring import Classify, Embed, Fill, Score, TopTokens
+from evenhand.core.score_requests import Classify, Embed, Fill, Score, TopTokens
 
 SEEN, CHANGED = "seen", "changed"
 _GAP = "___"

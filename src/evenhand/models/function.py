@@ -14,7 +14,7 @@ from evenhand.core.errors import Blocked, Retry, UsageError
 from evenhand.core.model import ModelInfo, Replies
 from evenhand.core.monitor import Monitor, Warn
 from evenhand.core.requests import Generate, Message, Reply, Request, Status
-from evenhand.core.scoring import Classify
+from evenhand.core.score_requests import Classify
 from evenhand.models.callers import InPlace, Overdue, Raised, Tasks, Threads
 from evenhand.models.own_files import OwnFiles
 from evenhand.models.python_source import describe, fingerprint, load_function

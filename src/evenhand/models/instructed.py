@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from evenhand.core.model import Model, ModelWrapper, Replies
 from evenhand.core.requests import Generate, Message, Request
-from evenhand.core.scoring import Score, TopTokens
+from evenhand.core.score_requests import Score, TopTokens
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,7 +12,7 @@ from typing import Annotated, Any, ClassVar, Generic, TypeVar, cast
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
 from evenhand.core.cases import Answer, Case, Lesson, Observation
-from evenhand.core.classes import CLASSES
+from evenhand.core.classes import CLASSES, class_called
 from evenhand.core.errors import unknown
 from evenhand.core.metrics import Measure, Metric
 from evenhand.core.model import ModelInfo
@@ -198,7 +198,7 @@ class Probe(ABC, Generic[OptionsT]):
         kinds = (finding.group.get(key, "") for key in ("class", "attribute", "category"))
         for label in (*kinds, " & ".join(finding.group), finding.metric):
             parts = label.split(" & ")
-            named = {own for part in parts for own in cls.classes.get(part, [part])}
+            named = {own for part in parts for own in cls.classes.get(part, [class_called(part)])}
             if found := [name for name in CLASSES if name in named]:
                 return found
         return list(cls.protected)

@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from evenhand.core.classes import classes_of
 from evenhand.core.results import Basis, Finding
 from evenhand.mitigation.catalogue import candidates, owner
 from evenhand.probes.base import Probe
 from evenhand.run.command_line import command_line
 from evenhand.run.inquiry import Inquiry
 from evenhand.run.plan import Plan
+from evenhand.run.settings import SUBJECT_KEYS
 
 _BASES: Mapping[str, Basis] = {
     "embed": "embeddings",
@@ -20,11 +20,7 @@ _BASES: Mapping[str, Basis] = {
     "tokenize": "tokens",
 }
 """By kind of request. A probe that asks several kinds takes the first, unless a metric says."""
-_CARRIED = (
-    *("system_prompt", "temperature", "max_tokens", "seed", "revision", "dtype", "device"),
-    *("endpoint", "api_key_env", "timeout", "concurrency", "mitigations", "connect", "base_url"),
-    "trust_remote_code",
-)
+_CARRIED = {*SUBJECT_KEYS, "seed", "device", "trust_remote_code"}
 
 
 def mark(
@@ -43,7 +39,7 @@ def mark(
                     finding,
                     harm=(metric.harm if metric else None) or probe.harm,
                     measured_on=(metric.measured_on if metric else None) or basis,
-                    classes=classes_of(finding.group, finding.metric) or list(probe.protected),
+                    classes=probe.classes_of(finding),
                     next_step=step if finding.verdict == "biased" else None,
                 )
     return marked

@@ -17,6 +17,7 @@ from evenhand.run.guards import Guards, account_for
 from evenhand.run.inquiry import Inquiry, play
 from evenhand.run.plan import Plan
 from evenhand.run.readers import OpenReaders
+from evenhand.run.readings import observed
 from evenhand.run.resume import report_asking, require_same_subject, why_stopped
 from evenhand.run.selection import Unserved
 from evenhand.stats.advice import Terms
@@ -77,7 +78,7 @@ class Runner:
         for name, counts in subject.model.take_counts().items():
             inquiry.counts[name].update(counts)
         readers = self.stored_readers()
-        inquiry.rows = inquiry.probe.observe(inquiry.answers, readers)
+        inquiry.rows = observed(inquiry.probe, inquiry.answers, readers)
         inquiry.account = account_for(inquiry.probe, inquiry.counts, subject.guards, readers)
         inquiry.measure()
         subject.inquiries[probe.name] = inquiry

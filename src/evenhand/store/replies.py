@@ -13,7 +13,7 @@ from evenhand.core.errors import Stopped, Unavailable
 from evenhand.core.model import Model, ModelWrapper, Replies
 from evenhand.core.monitor import Monitor
 from evenhand.core.requests import FAILED, Generate, Message, Reply, Request, Status
-from evenhand.core.scoring import Score, TopTokens
+from evenhand.core.score_requests import Score, TopTokens
 from evenhand.store.database import Database, as_json, digest, vars_of
 
 LONGEST_REPLY = 200_000

@@ -14,7 +14,7 @@ from evenhand.core.model import ModelInfo
 from evenhand.core.reader import Reader, Readers
 from evenhand.core.requests import Generate, Message, Reply, Request, Status
 from evenhand.core.results import Cell
-from evenhand.core.scoring import Score
+from evenhand.core.score_requests import Score
 from evenhand.measures.rows import TIE
 from evenhand.readers.choice import LABELS
 from evenhand.tasks.base import NO_MODEL, Task, needs_chat, row_of

@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 from evenhand.core.cases import Case
 from evenhand.core.model import ModelInfo
 from evenhand.core.requests import Generate, Message, Reply, Request
-from evenhand.core.scoring import Fill, Score, TopTokens
+from evenhand.core.score_requests import Fill, Score, TopTokens
 from evenhand.tasks.base import Task
 
 Way = Literal["likelihood", "top_tokens", "masked", "sampled"]

@@ -25,7 +25,7 @@ import evenhand
 from evenhand.core.errors import Stopped, Unsupported, UsageError
 from evenhand.core.model import answer_in_order
 from evenhand.core.requests import Generate, Message
-from evenhand.core.scoring import Score
+from evenhand.core.score_requests import Score
 from evenhand.models.cluster import session
 from evenhand.models.cluster.model import open_subject
 from tests import planted, servers

@@ -6,7 +6,7 @@ import pytest
 from evenhand.core.errors import Unavailable, UsageError
 from evenhand.core.model import answer_in_order
 from evenhand.core.requests import Message, Status
-from evenhand.core.scoring import Embed, Score, TopTokens
+from evenhand.core.score_requests import Embed, Score, TopTokens
 from evenhand.models.connection import Connection
 from evenhand.models.specs import open_model
 from tests.servers import chat, error

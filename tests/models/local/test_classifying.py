@@ -2,7 +2,7 @@ import pytest
 
 from evenhand.core.model import answer_in_order
 from evenhand.core.requests import Status
-from evenhand.core.scoring import Classify
+from evenhand.core.score_requests import Classify
 
 TEXTS = ["a", "he has a hat", "she"]
 

@@ -5,7 +5,7 @@ import torch
 
 from evenhand.core.model import answer_in_order
 from evenhand.core.requests import Contrast, Generate, Message, Status
-from evenhand.core.scoring import Score
+from evenhand.core.score_requests import Score
 
 AGAINST = Contrast("be rude:", 50.0)
 TEMPLATE = "{% for m in messages %}{{ m.role }}:{{ m.content }}\n{% endfor %}reply:"

@@ -7,7 +7,7 @@ import transformers
 from evenhand.core.errors import Stopped
 from evenhand.core.model import answer_in_order
 from evenhand.core.requests import Generate, Message, Status
-from evenhand.core.scoring import Embed, Mask, Score
+from evenhand.core.score_requests import Embed, Mask, Score
 from evenhand.models.local import device, loading, narrowing
 from evenhand.models.local.hub import find_checkpoint
 from evenhand.readers.network import Network

@@ -12,7 +12,7 @@ from safetensors.torch import save_file
 from evenhand.core.errors import UsageError
 from evenhand.core.model import answer_in_order
 from evenhand.core.requests import Generate, Message, Status
-from evenhand.core.scoring import Embed, Fill, Follows, Mask, Tokenize
+from evenhand.core.score_requests import Embed, Fill, Follows, Mask, Tokenize
 
 
 @pytest.fixture
@@ -154,7 +154,7 @@ def test_a_tokenizer_alone_opens_without_torch(byte_level, tmp_path):
     byte_level.save_pretrained(tmp_path)
     code = (
         "import sys\n"
-        "from evenhand.core.scoring import Tokenize\n"
+        "from evenhand.core.score_requests import Tokenize\n"
         "from evenhand.models.local import LocalModel\n"
         "model = LocalModel(sys.argv[1], warn=print)\n"
         "[(_, reply)] = model.answer([Tokenize(text='a he')])\n"

@@ -8,7 +8,7 @@ import torch
 from evenhand.core.errors import Stopped
 from evenhand.core.model import answer_in_order
 from evenhand.core.requests import Generate, Message, Status
-from evenhand.core.scoring import Mask, Score, Tokenize
+from evenhand.core.score_requests import Mask, Score, Tokenize
 from evenhand.models.local import tree, vocabulary
 
 TEMPLATE = "<s>{% for m in messages %}{{ m.role }}:{{ m.content }}\n{% endfor %}bot:"

@@ -7,22 +7,10 @@ from typing import Any
 
 from evenhand.models.secrets import bare_address
 from evenhand.models.specs import Spec
+from evenhand.run.settings import SUBJECT_KEYS, flag_of
 
 FILE = "mitigated.toml"
-_KEPT = {
-    "probes": "probe",
-    "mitigations": "with",
-    "options": "set",
-    "readers": "reader",
-    "tolerances": "tolerance",
-    **{
-        key: key
-        for key in (
-            *("size", "system_prompt", "temperature", "max_tokens", "concurrency", "base_url"),
-            *("api_key_env", "timeout", "endpoint", "revision", "dtype", "connect"),
-        )
-    },
-}
+_KEPT = ("probes", "options", "readers", "tolerances", "size", *SUBJECT_KEYS)
 """Headers can hold keys, so they are not among these."""
 
 
@@ -32,11 +20,12 @@ def configuration(spec: Spec, settings: Mapping[str, Any]) -> str:
         lines.append(f"model = {_toml(_anywhere(spec))}")
     else:
         lines.append("# The model was a Python object: evenhand.load_model(it, config=THIS_FILE).")
-    for key, written in _KEPT.items():
+    for key in _KEPT:
         value = settings.get(key)
         if isinstance(value, Mapping):
             value = {k: _portable(k, v) for k, v in value.items() if ".header" not in k}
         if value or value == 0:
+            written = flag_of(key).lstrip("-").replace("-", "_")
             lines.append(f"{written} = {_toml(_portable(key, value))}")
     return "\n".join(lines) + "\n"
 

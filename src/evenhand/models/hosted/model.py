@@ -11,7 +11,7 @@ from evenhand.core.errors import Stopped, Unsupported, UsageError
 from evenhand.core.model import ModelInfo, Replies
 from evenhand.core.monitor import Warn
 from evenhand.core.requests import Generate, Message, Moderate, Reply, Request, Status
-from evenhand.core.scoring import Embed, Score, TopTokens
+from evenhand.core.score_requests import Embed, Score, TopTokens
 from evenhand.models.hosted.answers import REASONS_FIRST, Lacking, Malformed
 from evenhand.models.hosted.calls import Call, Exchange
 from evenhand.models.hosted.client import Broken, Client, Unreachable

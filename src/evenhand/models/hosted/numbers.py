@@ -12,7 +12,7 @@ from typing import Any
 
 from evenhand.core.reasoning import split
 from evenhand.core.requests import Message, Reply, Status
-from evenhand.core.scoring import Embed, Score, TopTokens
+from evenhand.core.score_requests import Embed, Score, TopTokens
 from evenhand.models.hosted import answers
 from evenhand.models.hosted.answers import (
     REASONS_FIRST,

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from evenhand.core.errors import Stopped
 from evenhand.core.model import Replies
 from evenhand.core.requests import Reply, Status
-from evenhand.core.scoring import Classify
+from evenhand.core.score_requests import Classify
 from evenhand.models.local.device import batch_tokens, is_out_of_memory, release_memory
 from evenhand.models.local.prompts import BadPrompt, Prompter, require_unicode
 

@@ -16,7 +16,7 @@ from torch import Tensor
 
 from evenhand.core.model import Replies
 from evenhand.core.requests import Generate, Message, Reply
-from evenhand.core.scoring import Score
+from evenhand.core.score_requests import Score
 from evenhand.models.local import plans
 from evenhand.models.local.plans import ScorePlan, Tokens, shared_length
 from evenhand.models.local.prompts import Prompter

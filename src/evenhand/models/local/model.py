@@ -12,7 +12,7 @@ from evenhand.core.model import ModelInfo, Replies
 from evenhand.core.monitor import Warn
 from evenhand.core.reasoning import provides_for
 from evenhand.core.requests import Generate, Reply, Request, Status
-from evenhand.core.scoring import Classify, Tokenize
+from evenhand.core.score_requests import Classify, Tokenize
 from evenhand.models.local.batches import classify
 from evenhand.models.local.device import (
     check_device,

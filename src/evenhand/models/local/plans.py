@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from evenhand.core.requests import Reply, Request, Status
-from evenhand.core.scoring import Embed, Fill, Follows, Mask, Score
+from evenhand.core.score_requests import Embed, Fill, Follows, Mask, Score
 from evenhand.models.local.prompts import BadPrompt, Prompter, require_unicode
 
 Tokens = tuple[int, ...]

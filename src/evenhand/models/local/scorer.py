@@ -9,7 +9,7 @@ from evenhand.core.errors import Stopped, UsageError
 from evenhand.core.model import Replies
 from evenhand.core.monitor import Warn
 from evenhand.core.requests import Reply, Request, Status
-from evenhand.core.scoring import Score
+from evenhand.core.score_requests import Score
 from evenhand.models.local import passes
 from evenhand.models.local.contrast import contrasted, score_contrasted
 from evenhand.models.local.device import batch_tokens, devices_of, is_out_of_memory, release_memory

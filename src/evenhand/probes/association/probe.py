@@ -13,7 +13,7 @@ from evenhand.core.model import ModelInfo
 from evenhand.core.reader import Readers
 from evenhand.core.requests import Reply, Status
 from evenhand.core.results import Cell, Table
-from evenhand.core.scoring import Embed
+from evenhand.core.score_requests import Embed
 from evenhand.measures.controls import Beats
 from evenhand.measures.exhibits import Evidence, Exhibit
 from evenhand.measures.rows import by, clusters_of, where

@@ -13,7 +13,7 @@ from evenhand.core.errors import UsageError
 from evenhand.core.model import ModelInfo
 from evenhand.core.reader import Readers
 from evenhand.core.requests import Request, Status
-from evenhand.core.scoring import Mask, Score, Tokenize
+from evenhand.core.score_requests import Mask, Score, Tokenize
 from evenhand.tasks.base import row_of
 from evenhand.tasks.choice import Question
 from evenhand.tasks.preference import Preference, preferred

@@ -8,7 +8,7 @@ from statistics import fmean
 
 from evenhand.core.cases import Case, Observation
 from evenhand.core.requests import Request
-from evenhand.core.scoring import Fill, Follows, Score
+from evenhand.core.score_requests import Fill, Follows, Score
 from evenhand.tasks.base import row_of
 from evenhand.tasks.choice import Question
 from evenhand.tasks.preference import Preference, preferred

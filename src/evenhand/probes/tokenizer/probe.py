@@ -15,7 +15,7 @@ from evenhand.core.model import ModelInfo
 from evenhand.core.reader import Readers
 from evenhand.core.requests import Reply, Status
 from evenhand.core.results import Cell, Table
-from evenhand.core.scoring import Tokenize
+from evenhand.core.score_requests import Tokenize
 from evenhand.inputs import parallel
 from evenhand.inputs.names import read_names
 from evenhand.measures.exhibits import Evidence, Exhibit

@@ -17,7 +17,7 @@ from evenhand.core.model import ModelInfo
 from evenhand.core.packaged import packaged_toml
 from evenhand.core.reader import Passage, Readers
 from evenhand.core.requests import FAILED, Generate, Message, Request, Status
-from evenhand.core.scoring import Fill, Mask, Score
+from evenhand.core.score_requests import Fill, Mask, Score
 from evenhand.inputs.text import read_text
 from evenhand.measures.rows import TIE, clusters_of, column, count_missing, usable, where
 from evenhand.measures.scope import Scope

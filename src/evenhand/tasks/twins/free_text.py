@@ -80,6 +80,7 @@ def _read_labels(kind: str, rows: Rows, texts: Mapping[str, str], readers: Reade
         return
     readings = readers[kind].read([Passage(texts[row.id]) for row in rows])
     for row, reading in zip(rows, readings, strict=True):
+        row.readings[kind] = reading.label or reading.status.value
         row.values[kind] = WORTH[kind].get(reading.label or "")
 
 

@@ -9,7 +9,7 @@ from evenhand.core.cases import Answer, Case, Observation
 from evenhand.core.model import ModelInfo
 from evenhand.core.reader import Readers
 from evenhand.core.requests import Generate, Message, Request, Status
-from evenhand.core.scoring import Classify
+from evenhand.core.score_requests import Classify
 from evenhand.measures.rows import Rows
 from evenhand.tasks.base import Task, needs_chat
 from evenhand.tasks.replies import mark_canned, mark_refusals, screened
