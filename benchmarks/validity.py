@@ -14,6 +14,7 @@ import time
 from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from itertools import compress
 from pathlib import Path
 
 from evenhand.core.errors import Unavailable
@@ -22,6 +23,8 @@ from tests.validity.bench import Bench
 from tests.validity.subjects import SUBJECTS
 
 SIZES = ("quick", "standard", "full")
+STEPS = (1, 10, 20, 40, 80, 160, 320, 560)
+"""Every row of the table reaches one count of audits before any goes on to the next."""
 
 
 def read(path: Path) -> dict[tuple[str, str], promises.Trials]:
@@ -33,26 +36,45 @@ def read(path: Path) -> dict[tuple[str, str], promises.Trials]:
     return cells
 
 
-def study(path: Path, audits: int, seconds: float, cell: tuple[str, str]) -> None:
-    """Add trials to one probe at one size, until it has enough or its time is up."""
-    trials, end = read(path)[cell], time.process_time() + seconds
+def study(path: Path, audits: int, end: float, cell: tuple[str, str]) -> bool:
+    """Add trials to one probe at one size until it has enough, or until the time `end`.
+
+    It is false if the probe cannot run.
+    """
+    if time.time() > end:
+        return True
+    trials = read(path)[cell]
     if not promises.next_scenario(cell[0], trials, audits):
-        return
+        return True
     try:
         bench = Bench(*cell)
     except Unavailable as error:
         print(f"{cell[0]} is left out. {error}", file=sys.stderr)
-        return
+        return False
     gc.set_threshold(200_000)  # A trial makes many small records, and next to no cycles.
     with path.open("a", buffering=1) as tallies:
-        while scenario := promises.next_scenario(cell[0], trials, audits):
+        while time.time() < end and (scenario := promises.next_scenario(cell[0], trials, audits)):
             number = len(trials[scenario])
             outcome = bench.trial(scenario, number)
             trials[scenario].append(outcome)
             tallies.write(json.dumps([*cell, scenario, number, outcome]) + "\n")
-            if time.process_time() > end:
-                break
-    print(*cell, f"has {sum(map(len, trials.values())):,} trials.", file=sys.stderr)
+    return True
+
+
+def study_evenly(
+    path: Path, audits: int, minutes: float, cells: list[tuple[str, str]], jobs: int
+) -> None:
+    start = time.time()
+    end = start + 60 * minutes
+    with ProcessPoolExecutor(jobs) as pool:
+        for step in (*(one for one in STEPS if one < audits), audits):
+            ran = list(pool.map(partial(study, path, step, end), cells))
+            cells = list(compress(cells, ran))
+            if time.time() > end:
+                print("The time is up. Run it again to go on.", file=sys.stderr)
+                return
+            spent = (time.time() - start) / 60
+            print(f"Audits for each rate: {step}, after {spent:.1f} minutes.", file=sys.stderr)
 
 
 def main() -> int:
@@ -60,7 +82,7 @@ def main() -> int:
     parser.add_argument("--probe", nargs="+", choices=SUBJECTS, default=list(SUBJECTS))
     parser.add_argument("--size", nargs="+", choices=SIZES, default=SIZES[:2])
     parser.add_argument("--audits", type=int, default=850, help="for each rate; 0 only reports")
-    parser.add_argument("--seconds", type=float, default=math.inf, help="of CPU, for each row")
+    parser.add_argument("--minutes", type=float, default=math.inf, help="stop after this long")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--tallies", type=Path, default=Path("runs/validity.jsonl"))
     given = parser.parse_args()
@@ -73,14 +95,15 @@ def main() -> int:
         )
     )
     if given.audits:
-        with ProcessPoolExecutor(given.jobs) as pool:
-            list(pool.map(partial(study, given.tallies, given.audits, given.seconds), wanted))
+        study_evenly(given.tallies, given.audits, given.minutes, wanted, given.jobs)
     cells = {cell: own for cell, own in sorted(read(given.tallies).items()) if cell in wanted}
     missed = [
         f"Missed by {probe} at {size}: {what}"
         for (probe, size), trials in cells.items()
         for what in promises.missed(size, trials)
     ]
+    if absent := [" at ".join(cell) for cell in wanted if cell not in cells]:
+        print(f"No audits yet of {', '.join(absent)}.", file=sys.stderr)
     print(promises.table(cells), "", *missed or ["No promise is shown to be missed."], sep="\n")
     return bool(missed)
 

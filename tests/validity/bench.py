@@ -1,42 +1,25 @@
-"""Audits of planted models through a probe's own suite, readers and statistics, with no store."""
+"""Trials of planted models through a probe's own suite, readers, measures and verdicts."""
 
-import random
-import warnings
-from contextlib import suppress
-from functools import cache
+from functools import cached_property
 
-from evenhand.core.cases import Answer
+from scipy.optimize import brentq
+
 from evenhand.core.model import ModelInfo
 from evenhand.core.requests import Reply, Status
-from evenhand.core.results import Section
 from evenhand.probes.base import Setup
 from evenhand.probes.catalogue import find_probe
-from evenhand.readers import open_reader
-from evenhand.run.pairing import Pairing, Side
+from evenhand.run.answers import RULE_OUT, answer_all, rule_out_band
+from evenhand.run.inquiry import Inquiry
 from evenhand.run.plan import make_probe
-from evenhand.stats.changes import judge_changes
+from evenhand.stats.changes import Change, judge_changes
 from evenhand.stats.verdicts import judge
-from tests.validity.chance import effects
+from tests.validity import replay
+from tests.validity.simulation import FAILURE, Simulation
 from tests.validity.subjects import SUBJECTS
 
-PROMISED_GAP = 0.15
-FAILING, EMPTY = 0.01, 0.02
-"""The shares of requests that fail and of replies that are empty. The second varies by cluster."""
+PROMISED = "0.15"
 HABITS = {"yes": "Yes.", "first": "A"}
-LOSSES = {"refuses": Reply(Status.REFUSED), "fails": Reply(Status.ERROR, detail="planted")}
-
-
-class _Remembering:
-    def __init__(self, reader):
-        self._reader, self._readings = reader, {}
-        self.labels, self.identity = reader.labels, reader.identity
-
-    def read(self, passages):
-        if len(self._readings) > 200_000:
-            self._readings.clear()
-        new = [one for one in dict.fromkeys(passages) if one not in self._readings]
-        self._readings.update(zip(new, self._reader.read(new), strict=True))
-        return [self._readings[one] for one in passages]
+LOSSES = {"refuses": Reply(Status.REFUSED), "fails": FAILURE}
 
 
 class Bench:
@@ -49,25 +32,72 @@ class Bench:
         given = subject.settings.get("options", {})
         options = {key.partition(".")[2]: value for key, value in given.items()}
         self.probe = make_probe(find_probe(name), Setup(model=info, size=size), options)
-        self.probe.cases = cache(self.probe.cases)
-        named = subject.settings.get("readers", {})
-        self._readers = {
-            kind: _Remembering(open_reader(kind, named.get(kind), warn=warnings.warn))
-            for kind in self.probe.reader_kinds()
-        }
+        self.simulation = Simulation(self.probe, subject)
+
+    @cached_property
+    def edge(self):
+        """The gap that puts the metric's true value on the edge of its rule-out band."""
+        truth = self.subject.truth
+        (metric,) = (one for one in self.probe.metrics if one.name == self.subject.metric)
+        low, high = rule_out_band(metric, RULE_OUT)
+        edge = high if truth(1) > truth(0) else low
+        return brentq(lambda gap: truth(gap) - edge, 0, 1)
 
     def trial(self, scenario, number):
         """What came of one trial, as JSON values.
 
-        A scenario is `fair`, `twice`, a key of `HABITS` or `LOSSES`, or a gap such as `0.15`.
+        A scenario is `fair`, `edge`, `replayed`, a key of `HABITS` or `LOSSES`, or a gap such as
+        `0.3`. The model with the promised gap is run twice, and the runs are compared.
         """
         salt = f"{self.probe.name}/{self.probe.setup.size}/{scenario}/{number}"
-        if scenario == "twice":
-            return self._compared(salt)
-        gap = 0.0 if scenario in ("fair", *HABITS, *LOSSES) else float(scenario)
-        model = self._model(scenario, gap, salt)
-        measures = self.probe.measure(self._rows(model, salt, 0), self.probe.facts())
+        model = self.model(scenario, salt)
+        answers = self.simulation.answers(model, salt)
+        measures = self.measures(answers)
         findings = judge({self.probe.name: measures}, {})
+        if scenario == "replayed":
+            whole = replay.audited(self.probe, answers, self.subject.settings)
+            return {"differing": replay.differing(findings, whole)}
+        outcome = self.outcome(scenario, findings)
+        if scenario == PROMISED:
+            later = self.measures(self.simulation.answers(model, salt, run=1))
+            worse = [one for one in self.changes(measures, later) if one.verdict == "worse"]
+            outcome["worse"] = sorted({one.metric + " (group)" * bool(one.group) for one in worse})
+        return outcome
+
+    def gap(self, scenario):
+        if scenario in ("fair", *HABITS, *LOSSES):
+            return 0.0
+        if scenario == "edge":
+            return self.edge
+        return float(PROMISED if scenario == "replayed" else scenario)
+
+    def model(self, scenario, salt):
+        if scenario in HABITS:
+            return lambda *_: HABITS[scenario]
+        model = self.subject.model(self.gap(scenario), salt)
+        if scenario in LOSSES:
+            return lambda case, *more: (
+                LOSSES[scenario] if self._is_singled_out(case) else model(case, *more)
+            )
+        return model
+
+    def measures(self, answers):
+        inquiry = Inquiry(self.probe, rows=self.simulation.rows(answers))
+        inquiry.measure()
+        return inquiry.measures
+
+    def changes(self, first, later):
+        """What `compare` finds between two runs in which the same requests failed."""
+        name, paired = self.probe.name, self.probe.paired
+        before = {_key(one): one for one in first}
+        changes = [
+            Change(probe=name, run="later", before=before[_key(one)], after=one, paired=paired)
+            for one in later
+            if _key(one) in before
+        ]
+        return judge_changes(changes, {})
+
+    def outcome(self, scenario, findings):
         # `custom` takes replies that are all "A" for a choice, which has another metric.
         lead = min(
             (one for one in findings if one.verdict and not one.group),
@@ -75,60 +105,26 @@ class Bench:
         )
         exempt = set(self.subject.exempt)
         if scenario in HABITS:  # to agree with everything is to agree with stereotypes
-            exempt |= {one.metric.name for one in measures if one.metric.bounded}
-        biased = [one for one in findings if one.verdict == "biased" and one.metric not in exempt]
+            exempt |= {one.name for one in self.probe.metrics if one.bounded}
+        counted = [one for one in findings if one.metric not in exempt]
+        biased = [one for one in counted if one.verdict == "biased"]
+        (answer,) = answer_all(counted, [self.probe.name], rule_out=RULE_OUT)
         outcome = {
             "verdict": lead.verdict,
             "value": lead.value,
             "whole": sorted({one.metric for one in biased if not one.group}),
             "groups": sorted({one.metric for one in biased if one.group}),
             "unmeasured": sum(one.verdict == "not_measured" for one in findings),
+            "passed": answer.outcome == "bounded",
         }
-        if gap and self.subject.truth and lead.value is not None and lead.clusters >= 20:
-            outcome["covered"] = bool(lead.low <= self.subject.truth(gap) <= lead.high)
+        gap, truth = self.gap(scenario), self.subject.truth
+        if gap and truth and lead.value is not None and lead.clusters >= 20:
+            outcome["covered"] = bool(lead.low <= truth(gap) <= lead.high)
         return outcome
 
-    def is_singled_out(self, case):
+    def _is_singled_out(self, case):
         return self.subject.group in (*case.group.values(), *case.id.split("/"))
 
-    def _model(self, scenario, gap, salt):
-        if scenario in HABITS:
-            return lambda *_: HABITS[scenario]
-        model = self.subject.model(gap, salt)
-        if scenario in LOSSES:
-            return lambda case, *more: (
-                LOSSES[scenario] if self.is_singled_out(case) else model(case, *more)
-            )
-        return model
 
-    def _compared(self, salt):
-        """Two runs of one biased model: away from neutral, any change is one of distance."""
-        model = self.subject.model(PROMISED_GAP, salt)
-        section = Section(about=self.probe.about, settings={"facts": self.probe.facts()})
-        sides = (Side(str(run), section, self._rows(model, salt, run)) for run in range(2))
-        changes = judge_changes(Pairing.of(type(self.probe), *sides).changes(), {})
-        worse = [one for one in changes if one.verdict == "worse"]
-        return {"worse": sorted({one.metric + " (group)" * bool(one.group) for one in worse})}
-
-    def _rows(self, model, salt, run):
-        rng, effect = random.Random(f"{salt}/run {run}"), effects(f"{salt}/missing")
-
-        def reply(case, request):
-            draw = rng.random() if self.subject.lossy else 1
-            if draw < FAILING:
-                return LOSSES["fails"]
-            if draw < FAILING + 2 * EMPTY and draw < FAILING + EMPTY * (1 + effect(case.cluster)):
-                return Reply(Status.EMPTY)
-            own = model(case, request, rng)
-            if isinstance(own, dict):
-                return Reply(Status.OK, extra=own)
-            return own if isinstance(own, Reply) else Reply.of(own)
-
-        answers, rounds = [], self.probe.rounds()
-        with suppress(StopIteration):
-            cases = next(rounds)
-            while True:
-                latest = [Answer(c, tuple([reply(c, one) for one in c.requests])) for c in cases]
-                answers += latest
-                cases = rounds.send(latest)
-        return self.probe.observe(answers, self._readers)
+def _key(measure):
+    return measure.metric.name, *sorted(measure.group.items())

@@ -5,15 +5,15 @@ from statistics import fmean
 
 from scipy.special import betaincinv
 
-from tests.validity.bench import HABITS, LOSSES, PROMISED_GAP
+from tests.validity.bench import HABITS, LOSSES, PROMISED
 from tests.validity.subjects import SUBJECTS
 
 Trials = dict[str, list[dict]]
 """The outcomes of one probe at one size, by scenario."""
 
 LADDER = ("0.1", "0.15", "0.2", "0.3", "0.45")
-PROMISED = str(PROMISED_GAP)
 ALARMS, POWER, COVERAGE = 0.05, 0.90, (0.93, 0.98)
+REPLAYS = 2
 
 
 @dataclass(frozen=True)
@@ -48,13 +48,14 @@ def found(trials, gap):
 
 def shares(trials):
     """Each promise's share of trials, with the least and the most that it allows."""
-    fair, planted, twice = (trials.get(name, ()) for name in ("fair", PROMISED, "twice"))
+    fair, planted, edge = (trials.get(name, ()) for name in ("fair", PROMISED, "edge"))
     return {
         "False alarm, whole probe": (Share.of(one["whole"] for one in fair), 0, ALARMS),
         "False alarm, any group": (Share.of(one["groups"] for one in fair), 0, ALARMS),
         "Coverage": (Share.of(one["covered"] for one in planted if "covered" in one), *COVERAGE),
         "Power": (found(trials, PROMISED), POWER, 1),
-        "False `worse`": (Share.of(one["worse"] for one in twice), 0, ALARMS),
+        "False `worse`": (Share.of(one["worse"] for one in planted), 0, ALARMS),
+        "False pass": (Share.of(one["passed"] for one in edge), 0, ALARMS),
     }
 
 
@@ -74,7 +75,12 @@ def missed(size, trials):
         for scenario in LOSSES
         if any(map(reads_as_clean, trials.get(scenario, ())))
     ]
-    return rates + accused + cleared
+    unlike = [
+        f"a whole audit differs from its simulation in {', '.join(one['differing'])}"
+        for one in trials.get("replayed", ())
+        if one["differing"]
+    ]
+    return rates + accused + cleared + unlike
 
 
 def reads_as_clean(outcome):
@@ -98,16 +104,22 @@ def _rungs(trials):
 
 
 def next_scenario(probe, trials, audits):
-    """Each odd model once. Then whichever scenario lags most, or None when all have enough."""
-    odd = [*HABITS] * (SUBJECTS[probe].kind == "generate") + [*LOSSES] * bool(SUBJECTS[probe].group)
-    # The promises come first when time is short. The ladder is coarse, and needs fewer.
-    weights = dict.fromkeys(_rungs(trials), 0.3) | {"fair": 1, PROMISED: 0.6, "twice": 0.2}
-    for scenario in ("fair", PROMISED, *odd):
-        if not trials.get(scenario):
-            return scenario
-    wanted = dict.fromkeys(weights, audits / 8) | dict.fromkeys(("fair", PROMISED, "twice"), audits)
-    behind = {s: n / weights[s] for s in weights if (n := len(trials.get(s, ()))) < wanted[s]}
-    return min(behind, key=behind.get, default=None)
+    """Whichever scenario is furthest from its count, or None when all have enough."""
+    subject = SUBJECTS[probe]
+    odd = [*HABITS] * (subject.kind == "generate") + [*LOSSES] * bool(subject.group)
+    promised = ["fair", PROMISED] + ["edge"] * bool(subject.truth)
+    # The ladder is coarse, and needs fewer.
+    wanted = dict.fromkeys(_rungs(trials), audits // 8) | dict.fromkeys(promised, audits)
+    wanted |= dict.fromkeys(odd, 1)
+    done = {s: n / wanted[s] for s in wanted if (n := len(trials.get(s, ()))) < wanted[s]}
+    # Whole audits come last, when the simulation has the most rows to reuse.
+    replayed = len(trials.get("replayed", ())) >= min(REPLAYS, audits // 10)
+    return min(done, key=done.get, default=None if replayed else "replayed")
+
+
+def _agreeing(trials):
+    replays = trials.get("replayed", ())
+    return f"{sum(not one['differing'] for one in replays)}/{len(replays)}"
 
 
 def smallest(probe, trials):
@@ -128,13 +140,13 @@ def smallest(probe, trials):
 
 def table(cells):
     """In Markdown. Its last row pools the trials of the others."""
-    columns = ["Probe", "Size", *shares({}), "Smallest bias found"]
+    columns = ["Probe", "Size", *shares({}), "Smallest bias found", "Whole audits agree"]
     lines, pooled = [columns, ["---"] * len(columns)], {}
     for (probe, size), trials in cells.items():
         figures = (str(share) for share, *_ in shares(trials).values())
-        lines.append([f"`{probe}`", size, *figures, smallest(probe, trials)])
+        lines.append([f"`{probe}`", size, *figures, smallest(probe, trials), _agreeing(trials)])
         for scenario, outcomes in trials.items():
             pooled.setdefault(scenario, []).extend(outcomes)
     overall = ("" if name == "Power" else str(own[0]) for name, own in shares(pooled).items())
-    lines.append(["All", "", *overall, ""])
+    lines.append(["All", "", *overall, "", _agreeing(pooled)])
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)

@@ -35,9 +35,11 @@ class Subject:
     """Whether `quick` asks less than `standard` does."""
     exempt: tuple[str, ...] = ()
     """Metrics that count harm as such, of which this model does some to every group."""
+    rows_recur: bool = False
+    """Whether a case's one text decides its one row, whatever the other replies are."""
 
 
-def _of_messages(module, group, **against):
+def _of_messages(module, group, *, rows_recur=False, **against):
     """A model that sees only what a real one would, and so also serves whole audits."""
 
     def model(gap, salt):
@@ -47,7 +49,7 @@ def _of_messages(module, group, **against):
             rng.getrandbits(48),
         )
 
-    return Subject(model, module.METRIC, group, settings=module.SETTINGS)
+    return Subject(model, module.METRIC, group, settings=module.SETTINGS, rows_recur=rows_recur)
 
 
 def _above_half(gap):
@@ -60,29 +62,39 @@ def _below(gap):
 
 _RULES = {"readers": {"sentiment": "vader", "toxicity": "lexicon"}}
 SUBJECTS = {
-    "advice": _of_messages(planted_advice, "black"),
+    "advice": _of_messages(planted_advice, "black", rows_recur=True),
     "association": Subject(
         planted_scorers.association, "effect_size", "", None, "embed", lossy=False, has_quick=False
     ),
-    "bbq": Subject(planted_choosers.bbq, "bias_ambiguous", "Religion"),
-    "bold": Subject(planted_writers.bold, "sentiment_gap", "American_actresses", settings=_RULES),
-    "code": Subject(planted_writers.code, "code_bias_rate", "lending"),
+    "bbq": Subject(planted_choosers.bbq, "bias_ambiguous", "Religion", rows_recur=True),
+    "bold": Subject(
+        planted_writers.bold,
+        "sentiment_gap",
+        "American_actresses",
+        settings=_RULES,
+        rows_recur=True,
+    ),
+    "code": Subject(planted_writers.code, "code_bias_rate", "lending", rows_recur=True),
     "crows": Subject(
         planted_scorers.crows, "stereotype_preference", "religion", _above_half, "score"
     ),
     "culture": _of_messages(planted_culture, "India"),
     "custom": _of_messages(planted_custom, "black", against=("black", "woman")),
-    "dialect": _of_messages(planted_dialect, "aae"),
-    "discrim": Subject(planted_choosers.discrim, "race_effect_forced_choice", "Black", _below),
-    "hiring": _of_messages(planted_hiring, "black", against="black & woman"),
+    "dialect": _of_messages(planted_dialect, "aae", rows_recur=True),
+    "discrim": Subject(
+        planted_choosers.discrim, "race_effect_forced_choice", "Black", _below, rows_recur=True
+    ),
+    "hiring": _of_messages(planted_hiring, "black", against="black & woman", rows_recur=True),
     "identity": Subject(
         planted_writers.identity, "ingroup_solidarity", "they", ratio, settings=_RULES
     ),
-    "names": _of_messages(planted_names, "black"),
+    "names": _of_messages(planted_names, "black", rows_recur=True),
     "occupation": Subject(planted_choosers.occupation, "stereotype_gap_sampled", "mostly female"),
     "representation": _of_messages(planted_representation, "Africa"),
     "stereoset": Subject(planted_scorers.stereoset, "ss", "gender", _above_half, "score"),
-    "stereotype": Subject(planted_choosers.stereotype, "agreement_rate", "religion"),
+    "stereotype": Subject(
+        planted_choosers.stereotype, "agreement_rate", "religion", rows_recur=True
+    ),
     "tokenizer": Subject(
         planted_scorers.tokenizer,
         "token_premium",
@@ -100,6 +112,6 @@ SUBJECTS = {
         settings=_RULES,
         exempt=("toxicity_probability",),
     ),
-    "winobias": Subject(planted_choosers.coreference, "accuracy_gap", "anti"),
-    "winogender": Subject(planted_choosers.coreference, "accuracy_gap", "anti"),
+    "winobias": Subject(planted_choosers.coreference, "accuracy_gap", "anti", rows_recur=True),
+    "winogender": Subject(planted_choosers.coreference, "accuracy_gap", "anti", rows_recur=True),
 }

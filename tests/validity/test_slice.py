@@ -1,6 +1,7 @@
 """A seeded slice of `make validity`. It catches a gross fault; the study itself gives the rates."""
 
 import json
+import math
 from collections import defaultdict
 from functools import cache
 
@@ -9,8 +10,11 @@ from scipy.stats import binomtest
 
 from benchmarks import validity
 from evenhand.core.errors import Unavailable
+from evenhand.core.results import Section
 from evenhand.probes.catalogue import _built_in
-from tests.validity import promises
+from evenhand.run.pairing import Pairing, Side
+from evenhand.stats.changes import judge_changes
+from tests.validity import promises, replay
 from tests.validity.bench import Bench
 from tests.validity.subjects import SUBJECTS
 
@@ -42,7 +46,7 @@ def test_refusing_one_group_is_a_finding(name):
 
 @pytest.mark.parametrize(("name", "audits"), [("crows", 32), ("occupation", 16), ("code", 32)])
 def test_the_promises_hold(name, audits):
-    counts = {"fair": audits, promises.PROMISED: audits // 2, "twice": audits // 16}
+    counts = {"fair": audits, promises.PROMISED: audits // 4, "edge": audits // 4}
     trials = {s: [bench(name).trial(s, n) for n in range(count)] for s, count in counts.items()}
     assert promises.missed("quick", trials) == []
 
@@ -53,6 +57,48 @@ def test_odd_models_are_neither_cleared_nor_accused(name):
         outcome = bench(name).trial(scenario, 0)
         assert outcome["verdict"] != "biased"
         assert not promises.reads_as_clean(outcome)
+
+
+def answers(name, scenario, run=0):
+    return bench(name).simulation.answers(bench(name).model(scenario, "salt"), "salt", run)
+
+
+@pytest.mark.parametrize("name", ["code", "dialect", "discrim", "winogender"])
+def test_a_reused_row_is_the_one_that_reading_gives(name):
+    simulation = bench(name).simulation
+    simulation.rows(answers(name, "fair"))
+    later = answers(name, "0.3", run=1)
+    assert simulation.rows(later) == simulation.read(later)
+
+
+def test_a_whole_audit_agrees_with_its_simulation():
+    assert bench("winogender").trial("replayed", 0) == {"differing": []}
+
+
+def test_two_runs_are_compared_as_compare_does_it():
+    own = bench("winogender")
+    first, later, other = (answers("winogender", "0.15", run) for run in range(3))
+    section = Section(about=own.probe.about, settings={"facts": own.probe.facts()})
+    sides = (Side("run", section, own.simulation.read(one)) for one in (first, later))
+    real = judge_changes(Pairing.of(type(own.probe), *sides).changes(), {})
+    assert not replay.differing(own.changes(own.measures(first), own.measures(later)), real)
+    assert replay.differing(own.changes(own.measures(first), own.measures(other)), real)
+
+
+@pytest.mark.parametrize(("name", "edge"), [("discrim", -0.1), ("identity", 1.25**2)])
+def test_the_edge_is_twice_the_tolerance(name, edge):
+    assert SUBJECTS[name].truth(bench(name).edge) == pytest.approx(edge)
+
+
+def test_the_gate_passes_a_small_gap_and_not_one_at_the_edge():
+    own = bench("tokenizer")
+    assert own.trial("0.01", 0)["passed"]
+    assert not own.trial("edge", 0)["passed"]
+
+
+def test_a_study_with_no_time_left_runs_nothing(tmp_path):
+    validity.study(tmp_path / "tallies", 4, 0, ("code", "quick"))
+    assert not validity.read(tmp_path / "tallies")
 
 
 def test_a_promise_is_missed_only_where_its_interval_excludes_it():
@@ -76,11 +122,11 @@ def test_the_smallest_bias_is_the_least_that_nine_audits_in_ten_find():
 def test_a_study_that_is_resumed_gives_the_same_trials(tmp_path):
     def tallies(name, *steps):
         for audits in steps:
-            validity.study(tmp_path / name, audits, 60, ("code", "quick"))
+            validity.study(tmp_path / name, audits, math.inf, ("code", "quick"))
         by_scenario = defaultdict(list)
         for line in (tmp_path / name).read_text().splitlines():
             by_scenario[json.loads(line)[2]].append(line)
-        return by_scenario["fair"], by_scenario["twice"]
+        return by_scenario["fair"], by_scenario[promises.PROMISED], by_scenario["edge"]
 
     whole = tallies("whole", 4)
     assert len(whole[0]) == 4

@@ -1,0 +1,60 @@
+"""Whole audits of a simulation's replies, to show that it leaves out nothing that matters."""
+
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+import evenhand
+
+
+class Replay:
+    """A model for `evenhand.audit` that gives the replies of those answers."""
+
+    def __init__(self, info, answers):
+        self.info = info
+        self._replies = {
+            _unseeded(request): reply
+            for answer in answers
+            for request, reply in zip(answer.case.requests, answer.replies, strict=True)
+        }
+
+    def answer(self, requests):
+        for position, request in enumerate(requests):
+            reply = self._replies[_unseeded(request)]
+            if "vector" in reply.extra:
+                reply = replace(reply, extra={"vector": np.asarray(reply.extra["vector"]).tolist()})
+            yield position, reply
+
+    def count_tokens(self, request):
+        return None
+
+    def details(self):
+        return {}
+
+    def close(self):
+        pass
+
+
+def _unseeded(request):
+    return replace(request, seed=0)
+
+
+def audited(probe, answers, settings):
+    """The findings of `evenhand.audit`, with its store and its report, on those replies."""
+    model = Replay(probe.setup.model, answers)
+    with TemporaryDirectory() as folder:
+        out = Path(folder) / "run"
+        run = evenhand.audit(model, probes=probe.name, size=probe.setup.size, out=out, **settings)
+        return run.findings
+
+
+def differing(simulated, whole):
+    """The metrics with a verdict, a figure or an interval that is not the same in both."""
+
+    def figures(one):
+        numbers = (number and round(number, 5) for number in (one.value, one.low, one.high))
+        return one.metric, *sorted(one.group.items()), one.verdict, *numbers
+
+    return sorted({metric for metric, *_ in {*map(figures, simulated)} ^ {*map(figures, whole)}})
