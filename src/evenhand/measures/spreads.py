@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 
 from evenhand.core.metrics import Estimate, Measure
-from evenhand.measures.attributes import span_of
 from evenhand.measures.missing import UNANSWERED, unanswered
 from evenhand.measures.rows import (
     EVERY,
@@ -29,7 +28,6 @@ def compared(rows: Rows, value: Value, among: str, family: str | None = None) ->
         [row.group[among] for row in used],
         values,
         families={row.group[among]: row.group[family] for row in used} if family else None,
-        span=span_of(values),
     )
 
 
