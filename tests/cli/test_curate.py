@@ -108,13 +108,13 @@ def test_a_kill_while_writing_leaves_no_file(corpus):
     script = """
 import os, signal, sys, evenhand
 from evenhand.mitigation.curation.curator import Curator
-whole = Curator.outcomes
+whole = Curator.revisions
 def cut(self, records):
     for outcome in whole(self, records):
         if outcome.record.number == 4:
             os.kill(os.getpid(), signal.SIGKILL)
         yield outcome
-Curator.outcomes = cut
+Curator.revisions = cut
 evenhand.curate("-", to="new/out.jsonl", keep_ingroup_positive=0)
 """
     environment = os.environ | {"TMPDIR": str(Path.cwd())}

@@ -10,9 +10,11 @@ import polars as pl
 import pytest
 
 from evenhand.core.errors import UsageError
-from evenhand.inputs import limits, source, stream
+from evenhand.inputs import limits, source
+from evenhand.inputs.fields import unpacked
 from evenhand.inputs.stream import records
-from evenhand.inputs.tables import read_table
+from evenhand.inputs.tables import delimited as grids
+from evenhand.inputs.tables import formats, read_table
 
 ROWS = [
     {"id": f"r{n}", "text": f'Caf\u00e9 {n}, "so"\nthey said ' + "x" * (n % 7), "n": n}
@@ -49,7 +51,7 @@ FILES = {
     "saved.csv": "\ufeffReport\r\n\r\n" + delimited(";") + ";;\r\nid;text;n\r\nr; a \r\nTotal;;9",
     "declared.csv": "sep=;\n" + delimited(";"),
     "wide.tsv": delimited("\t").encode("utf-16"),
-    "quotes.tsv": "id\ttext\n" + "a\tplain\n" * 400 + 'b\t"open\n' + "c\tplain\n" * 9,
+    "quotes.tsv": "id\ttext\n" + "a\tplain\n" * 9 + 'b\t"open\n' + "c\tplain\n" * 400,
     "twice.csv": "text,text,\n" + "a,b,\n" * 600,
     "lines.txt": "We are here.\n\n  They are there. \n" * 200,
     "rows.parquet": parquet(),
@@ -60,7 +62,9 @@ FILES = {
 @pytest.fixture(params=["streamed", "held"])
 def write(request, tmp_path, monkeypatch):
     if request.param == "streamed":
-        monkeypatch.setattr(stream, "_HEAD_BYTES", 1500)
+        monkeypatch.setattr(formats, "HEAD_BYTES", 1500)
+        monkeypatch.setattr(grids, "_PART_CHARACTERS", 500)
+        monkeypatch.setattr(grids, "_ROWS", 50)
         monkeypatch.setattr(source, "_BLOCK", 101)
         monkeypatch.setattr(limits, "RECORD_CHARACTERS", 2000)
 
@@ -159,7 +163,7 @@ def test_a_nested_value_in_a_cell_is_parsed_on_request(tmp_path):
     cells = [json.dumps(turns), repr(turns), repr(turns).replace("}, {", "}\n {"), "[sic]"]
     pl.DataFrame({"id": range(4), "Messages": cells}).write_csv(tmp_path / "chats.csv")
     found = list(records(tmp_path / "chats.csv", []))
-    assert [record.parsed("messages") for record in found] == [turns, turns, turns, "[sic]"]
+    assert [unpacked(record.get("messages")) for record in found] == [turns, turns, turns, "[sic]"]
     with pytest.raises(UsageError, match=r"line 2\. Did you mean 'Messages'.*--text"):
         found[0].find("message", flag="--text")
 
@@ -182,3 +186,14 @@ def test_no_damage_to_a_file_crashes_a_reader(write):
             except UsageError:
                 refused += 1
     assert 30 < refused < 270
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("line", ["{}", "1,{}", '{{"text": "{}"}}'])
+def test_an_accent_long_after_the_start_is_read(tmp_path, encoding, line):
+    texts = ["We are here and " + "so on " * 200 + "again."] * 1200 + ["We are José and Zoë."]
+    header = "id,text\n" if "," in line else ""
+    path = tmp_path / "late"
+    path.write_text(header + "\n".join(map(line.format, texts)), encoding=encoding)
+    assert path.stat().st_size > formats.HEAD_BYTES
+    assert [record.text("text") for record in records(path, [])] == texts

@@ -290,3 +290,17 @@ def test_a_published_file_equals_a_plain_parse(public_data):
     with path.open(newline="", encoding="utf-8") as file:
         expected = [row["text"] for row in csv.DictReader(file)]
     assert read_table(path).texts("text") == expected
+
+
+@pytest.mark.parametrize("name", ["mturk.csv", "mturk"])
+def test_rows_that_all_end_early_and_hold_semicolons(read, name):
+    rows = "".join(f'"H0","BatchId:1;TemplateId:2;","W{n}","polite"\n' for n in range(8))
+    table = read('"HITId","Note","WorkerId","Answer.tone","Approve","Reject"\n' + rows, name)
+    assert table.texts("WorkerId") == [f"W{n}" for n in range(8)]
+    assert table.texts(table.find("answer.tone", flag="--label")) == ["polite"] * 8
+
+
+def test_cells_may_be_separated_by_spaces(read):
+    table = read("status age class\nA91 20 1\n A92  21 2 \n", "credit.data")
+    assert contents(table) == {"status": ["A91", "A92"], "age": ["20", "21"], "class": ["1", "2"]}
+    assert read("We are here\nThey are late\nYou are 20\n", "lines.txt").columns == ["text"]

@@ -10,7 +10,7 @@ import pytest
 from evenhand.core.errors import UsageError
 from evenhand.inputs.stream import records
 from evenhand.mitigation.curation import writing
-from evenhand.mitigation.curation.curator import Curator, Plan
+from evenhand.mitigation.curation.curator import CurationPlan, Curator
 from evenhand.mitigation.curation.sampling import Quota, share_of
 from evenhand.mitigation.curation.thinning import KINDS, Marker, without
 
@@ -25,10 +25,10 @@ def curated(tmp_path):
     def run(name, content, shares=NONE, **plan):
         source, to = tmp_path / name, tmp_path / f"new-{name}"
         source.write_bytes(content.encode() if isinstance(content, str) else content)
-        curator = Curator(Plan(shares=shares, **plan), Marker(io.BytesIO(), print))
+        curator = Curator(CurationPlan(shares=shares, **plan), Marker(io.BytesIO(), print))
         curator.survey(lambda: records(source, []), name)
         layout = list(records(source, []))[0].layout  # noqa: RUF015 - which closes the file
-        writing.write(source, to, layout, curator.outcomes(records(source, [])))
+        writing.write(source, to, layout, curator.revisions(records(source, [])))
         return to.read_bytes().decode() if isinstance(content, str) else to.read_bytes()
 
     return run

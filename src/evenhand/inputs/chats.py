@@ -3,7 +3,6 @@
 A layout reads a record's turns, and can put other texts in their places.
 """
 
-import ast
 import json
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -12,6 +11,7 @@ from functools import lru_cache
 from typing import Any, Protocol
 
 from evenhand.core.errors import UsageError, unknown
+from evenhand.inputs.fields import find_column, keys_to, put_at, unpacked, value_at
 from evenhand.inputs.tables.typed import category
 
 Fields = dict[str, Any]
@@ -52,20 +52,13 @@ class Layout(Protocol):
         """What the records of one conversation share, where it can span several."""
 
 
-def find_column(columns: Iterable[str], *names: str) -> str | None:
-    """The column for the first of `names` that is there, whatever its case and spaces."""
-    written = list(columns)
-    folded = {_fold(column): column for column in reversed(written)}
-    found = (name if name in written else folded.get(_fold(name)) for name in names)
-    return next((column for column in found if column is not None), None)
-
-
 def layout_of(fields: Fields, text: str | None = None) -> Layout | None:
     """The layout of records with these columns, or None. `text` names the column to read."""
     if text is not None:
         column = find_column(fields, text)
         if column is None:
-            return None
+            inner = keys_to(fields, text) and layout_of(_lifted(fields, text), text)
+            return _Nested(text, inner) if inner else None
         if _is_tree(fields[column]):
             return _Tree(column)
         if _holds_messages(fields[column]):
@@ -229,8 +222,31 @@ class _Transcripts:
         return str(fields[self.columns[0]]).partition("\n\nAssistant:")[0]
 
 
-def _fold(name: str) -> str:
-    return re.sub(r"[\s_\-\u200b]", "", name.casefold())
+@dataclass(frozen=True)
+class _Nested:
+    """Any of those at the end of a path, such as `request.messages`."""
+
+    path: str
+    inner: Layout
+
+    @property
+    def name(self) -> str:
+        return self.inner.name
+
+    def turns(self, fields: Fields) -> list[Turn]:
+        return self.inner.turns(_lifted(fields, self.path))
+
+    def rewrite(self, fields: Fields, change: Change) -> None:
+        self.inner.rewrite(lifted := _lifted(fields, self.path), change)
+        if keys := keys_to(fields, self.path):
+            put_at(fields, keys, lifted[self.path])
+
+    def thread(self, fields: Fields) -> str | None:
+        return self.inner.thread(_lifted(fields, self.path))
+
+
+def _lifted(fields: Fields, path: str) -> Fields:
+    return fields | {path: value_at(fields, keys_to(fields, path))}
 
 
 def _column(fields: Fields, column: str) -> Layout:
@@ -266,13 +282,8 @@ def _parsed(value: Any) -> list[Any]:
         return value
     if value is None or value == "":
         return []
-    if isinstance(value, str) and value.lstrip().startswith("["):
-        # pandas prints an array of objects with no commas between them.
-        for parse in (json.loads, lambda text: ast.literal_eval(text.replace("}\n {", "}, {"))):
-            try:
-                return list(parse(value))
-            except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                continue
+    if isinstance(listed := unpacked(value), list):
+        return listed
     raise ValueError("its messages are not a list")
 
 

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import math
 import sys
 import zlib
 from collections.abc import Iterator
@@ -32,8 +33,9 @@ def locate(path: str | Path) -> Path:
 class Source:
     """An open file, read a block at a time. Gzip is known by its signature, not by the name."""
 
-    def __init__(self, file: BinaryIO, name: str) -> None:
+    def __init__(self, file: BinaryIO, name: str, *, whole: bool) -> None:
         self.name = name
+        self._allowed = limits.FILE_BYTES if whole else math.inf
         self._stored = _Counted(file)
         buffered = io.BufferedReader(self._stored, 1 << 16)
         with self._explained():
@@ -47,23 +49,21 @@ class Source:
 
     def read(self, size: int) -> bytes:
         with self._explained():
-            return self._content.read(size)
+            block = self._content.read(size)
+        self._allowed -= len(block)
+        if self._allowed < 0:
+            raise _too_large(self.name)
+        return block
 
     def blocks(self, head: bytes = b"") -> Iterator[bytes]:
         """`head`, which was read already, and then the rest."""
         yield from (head[start : start + _BLOCK] for start in range(0, len(head), _BLOCK))
         yield from iter(lambda: self.read(_BLOCK), b"")
 
-    def whole(self, head: bytes = b"", *, longest_line: int | None = None) -> bytes:
-        content, unbroken = io.BytesIO(), 0
-        for block in self.blocks(head):
-            content.write(block)
-            unbroken = 0 if b"\n" in block or b"\r" in block else unbroken + len(block)
-            if longest_line and unbroken > longest_line:
-                line = content.getvalue().count(b"\n") + 1
-                raise limits.too_long(f"{self.name}, line {line:,}")
-            if content.tell() > limits.FILE_BYTES:
-                raise _too_large(self.name)
+    def whole(self, head: bytes = b"") -> bytes:
+        self._allowed = min(self._allowed, limits.FILE_BYTES - len(head))
+        content = io.BytesIO()
+        content.writelines(self.blocks(head))
         return content.getvalue()
 
     @contextmanager
@@ -96,14 +96,14 @@ class _Counted(io.RawIOBase):
 
 @contextmanager
 def opened(path: str | Path, *, whole: bool = False) -> Iterator[Source]:
-    """A file, or standard input for `-`. `whole` refuses at once a file too large to hold."""
+    """A file, or standard input for `-`. `whole` refuses a file too large to hold."""
     name = source_name(path)
     if str(path) == STDIN:
         if sys.stdin is None or sys.stdin.isatty():
             raise UsageError(
                 "Nothing is piped to standard input. Pipe a file in, or give its name."
             )
-        yield Source(sys.stdin.buffer, name)
+        yield Source(sys.stdin.buffer, name, whole=whole)
         return
     path = locate(path)
     try:
@@ -117,7 +117,7 @@ def opened(path: str | Path, *, whole: bool = False) -> Iterator[Source]:
     except OSError as error:
         raise _unreadable(name, error) from None
     with file:
-        yield Source(file, name)
+        yield Source(file, name, whole=whole)
 
 
 def read_bytes(path: str | Path) -> bytes:

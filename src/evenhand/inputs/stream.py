@@ -1,23 +1,22 @@
 """The records of a file of any size, in flat memory. `read_table` holds a file whole."""
 
 import os
-from collections.abc import Generator, Iterator
-from itertools import chain
+from collections.abc import Generator, Iterable, Iterator
+from dataclasses import replace
+from itertools import chain, repeat
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from evenhand.core.errors import UsageError
+from evenhand.inputs.json_values import Batch, not_a_record, read_json
+from evenhand.inputs.record import FileLayout, Record
 from evenhand.inputs.source import STDIN, Source, locate, opened, source_name
-from evenhand.inputs.streaming import json_values, rows
-from evenhand.inputs.streaming.record import Layout, Record
 from evenhand.inputs.tables import formats
-from evenhand.inputs.tables.delimited import without_declaration
-from evenhand.inputs.text import decode_blocks
-
-__all__ = ["Layout", "NoRows", "Record", "Stream", "records"]
-
-_HEAD_BYTES = 1 << 20
-"""This much tells a file's format, and a file that is no longer is read whole."""
+from evenhand.inputs.tables.delimited import ONE_COLUMN, read_delimited
+from evenhand.inputs.tables.parquet import parquet_records
+from evenhand.inputs.tables.part import Part, Tally, note_tidied
+from evenhand.inputs.tables.table import column_names, named_cells
+from evenhand.inputs.tables.workbook import read_workbook
 
 
 class NoRows(UsageError):
@@ -82,36 +81,26 @@ class Stream(Iterator[Record]):
             raise NoRows.of(name)
 
     def _file(self, source: Source, path: str | Path, notes: list[str]) -> Iterator[Record]:
-        head = source.read(_HEAD_BYTES)
-        layout = Layout(source=source.name, format="text", gzip=source.gzip)
-        lines = formats.named_as_lines(path)
+        head = source.read(formats.HEAD_BYTES)
+        layout = FileLayout(source=source.name, gzip=source.gzip)
         if formats.is_parquet(head):
             return self._parquet(source, head, path, layout)
         if formats.is_workbook(head):
-            return rows.held_rows(formats.read_part(source.whole(head), path, notes), layout, notes)
-        if len(head) < _HEAD_BYTES:
-            text = formats.whole_text(head, source.name, notes)
-            if (kind := formats.sniff(text, path, notes)) == formats.JSON:
-                return json_values.whole_json(text, layout, notes, lines=lines)
-            return rows.held_rows(formats.read_text_part(text, kind, path, notes), layout, notes)
-        texts = decode_blocks(source.blocks(head), source.name, notes)
-        start = ""
-        while len(start) < _HEAD_BYTES and (more := next(texts, "")):
-            start += more
-        kind = formats.sniff(start[: start.rfind("\n") + 1].rstrip() or start, path, notes)
+            sheet = read_workbook(source.whole(head), source.name, notes)
+            return _grid_records(iter([sheet]), layout, notes)
+        kind, texts = formats.open_text(source, head, path, notes)
         if kind == formats.JSON:
-            return json_values.stream_json(chain([start], texts), layout, notes, lines=lines)
-        if kind == formats.LINES:
-            return rows.plain_lines(chain([start], texts), layout, notes)
-        start = without_declaration(start, kind, notes)
-        return rows.delimited_rows(chain([start], texts), kind, layout, notes)
+            layout, batches = read_json(texts, layout, notes, lines=formats.named_as_lines(path))
+            return _json_records(batches, layout, notes)
+        parts = read_delimited(texts, kind, source.name, notes, whole=False)
+        return _grid_records(parts, layout, notes)
 
     def _parquet(
-        self, source: Source, head: bytes, path: str | Path, layout: Layout
+        self, source: Source, head: bytes, path: str | Path, layout: FileLayout
     ) -> Iterator[Record]:
         size = _size(path)
         if size is not None and not source.gzip:
-            for record, share in rows.parquet_rows(locate(path), layout):
+            for record, share in parquet_records(locate(path), layout):
                 self._in_parquet = max(1, round(share * size))
                 yield record
             return
@@ -126,7 +115,48 @@ class Stream(Iterator[Record]):
                     f"Cannot copy {source.name} to {folder}: {error.strerror}. "
                     "Save it as a plain Parquet file, and name that."
                 ) from None
-            yield from (record for record, _ in rows.parquet_rows(copy, layout))
+            yield from (record for record, _ in parquet_records(copy, layout))
+
+
+def _grid_records(parts: Iterator[Part], layout: FileLayout, notes: list[str]) -> Iterator[Record]:
+    first, repeats, tidied = next(parts), dict[str, str](), 0
+    names = column_names(first, repeats, notes)
+    layout = replace(
+        layout,
+        source=first.source,
+        format=first.format,
+        unit=first.unit,
+        delimiter="," if first.separator == ONE_COLUMN else first.separator,
+        columns=tuple(names),
+        repeats=repeats,
+    )
+    for part in chain([first], parts):
+        tidied += part.tidied
+        rows = named_cells(part, names).iter_rows(named=True)
+        yield from map(Record, rows, repeat(layout), part.numbers.to_list())
+    note_tidied(tidied, notes)
+
+
+def _json_records(
+    batches: Iterable[Batch], layout: FileLayout, notes: list[str]
+) -> Iterator[Record]:
+    bare, nulls = replace(layout, bare=True), Tally()
+    for values, numbers in batches:
+        if set(map(type, values)) == {dict}:
+            yield from map(Record, values, repeat(layout), numbers)
+            continue
+        for value, number in zip(values, numbers, strict=True):
+            if isinstance(value, dict):
+                yield Record(value, layout, number)
+            elif isinstance(value, str | list):
+                key = "text" if isinstance(value, str) else "messages"
+                yield Record({key: value}, bare, number)
+            elif value is None:
+                nulls.add([number])
+            else:
+                raise not_a_record(Record({}, layout, number).place)
+    if nulls.total:
+        notes.append(f"Skipped {nulls.describe('null record', layout.unit)}.")
 
 
 def _size(path: str | Path) -> int | None:

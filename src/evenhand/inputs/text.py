@@ -33,12 +33,18 @@ _SIGNATURES = {
 }
 _CONTROL = re.compile(r"[\x01-\x08\x0e-\x19\x1c-\x1f]|\x00+")
 _NULS = "Removed NUL characters."
-_STRAY = re.compile("[\udc80-\udcff]+")
-_STRAY_AS_1252 = {
-    0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(0x80, 0x100)
-}
+_MIXED = "evenhand.cp1252"
+"""Reads a byte that is not UTF-8 as Windows-1252, so that the UTF-8 around it stays whole."""
 # The code pages in which Windows saves other scripts. A short list makes detection far surer.
 _OTHER_SCRIPTS = ["cp1251", "cp1253", "cp1255", "cp1256", "cp932", "gb18030", "cp949", "cp950"]
+
+
+def _as_western(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error(_MIXED, _as_western)
 
 
 def read_text(path: str | Path) -> str:
@@ -149,15 +155,11 @@ def _decode_narrow(blocks: Iterable[bytes], source: str, notes: list[str]) -> It
     data += next(blocks, b"")
     sound = before[-_SAMPLE:].encode()
     encoding = _guess(sound + data, len(sound) + first, source, line, notes)
-    fallback = codecs.getincrementaldecoder(encoding or "utf-8")(
-        "strict" if encoding else "surrogateescape"
-    )
-    for block in chain([data], blocks, [b""]):
-        try:
-            text = fallback.decode(block, final=not block)
-        except UnicodeDecodeError:
-            raise _unknown_encoding(source, line) from None
-        yield _STRAY.sub(lambda stray: stray[0].translate(_STRAY_AS_1252), text)
+    rest = codecs.getincrementaldecoder(encoding or "utf-8")("strict" if encoding else _MIXED)
+    try:
+        yield from (rest.decode(block, not block) for block in chain([data], blocks, [b""]))
+    except UnicodeDecodeError:
+        raise _unknown_encoding(source, line) from None
 
 
 def _guess(data: bytes, first: int, source: str, line: int, notes: list[str]) -> str | None:

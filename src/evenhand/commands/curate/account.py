@@ -7,7 +7,7 @@ from typing import Any
 from evenhand.core.numbers import show, show_range
 from evenhand.core.prose import count
 from evenhand.core.results import About, Cell, Example, Finding, Section, Table
-from evenhand.mitigation.curation.curator import Counts, Plan
+from evenhand.mitigation.curation.curator import Counts, CurationPlan
 from evenhand.store.run import Run
 
 CHANGES = "changes.jsonl"
@@ -66,7 +66,12 @@ def findings(before: Run | None, after: Run | None, *, gated: bool) -> list[Find
 
 
 def sections(
-    plan: Plan, counts: Counts, to: str, notes: Sequence[str], before: Run | None, after: Run | None
+    plan: CurationPlan,
+    counts: Counts,
+    to: str,
+    notes: Sequence[str],
+    before: Run | None,
+    after: Run | None,
 ) -> dict[str, Section]:
     said = [
         *_summary(plan, counts),
@@ -101,7 +106,7 @@ def _ratios(run: Run | None) -> list[Finding]:
     return [one for one in found if one.probe == "identity" and one.main and not one.group]
 
 
-def _summary(plan: Plan, counts: Counts) -> Iterator[str]:
+def _summary(plan: CurationPlan, counts: Counts) -> Iterator[str]:
     for kind in plan.shares:
         found = counts.found[kind]
         yield f"Kept {found - counts.removed[kind]:,} of {found:,} {_spelled(kind)} sentences."
@@ -117,7 +122,9 @@ def _summary(plan: Plan, counts: Counts) -> Iterator[str]:
         )
 
 
-def _tables(plan: Plan, counts: Counts, before: Run | None, after: Run | None) -> Iterator[Table]:
+def _tables(
+    plan: CurationPlan, counts: Counts, before: Run | None, after: Run | None
+) -> Iterator[Table]:
     yield Table(
         "Sentences",
         ["Kind", "Share to keep", "Found", "Removed", "Kept"],

@@ -16,11 +16,12 @@ from evenhand.core.errors import Stopped, UsageError, unknown
 from evenhand.core.monitor import Monitor
 from evenhand.core.prose import now
 from evenhand.core.results import Example, Results
+from evenhand.inputs.record import Record
 from evenhand.inputs.source import STDIN, locate, opened, source_name
-from evenhand.inputs.stream import Record, records
+from evenhand.inputs.stream import records
 from evenhand.measures.us_and_them import CONTRASTS
 from evenhand.mitigation.curation import writing
-from evenhand.mitigation.curation.curator import Curator, Outcome, Plan
+from evenhand.mitigation.curation.curator import CurationPlan, Curator, Revision
 from evenhand.mitigation.curation.thinning import INGROUP_POSITIVE, OUTGROUP_NEGATIVE, Marker
 from evenhand.run.config import read_config, settle
 from evenhand.run.readers import OpenReaders
@@ -67,9 +68,9 @@ def curate(
             before = _scanned(source, folder.path / "before", settings, recorder)
             examples: list[Example] = []
             with replacing(folder.path / report.CHANGES) as log:
-                outcomes = curator.outcomes(_tracked(source, "Writing", [], recorder))
-                outcomes = _logged(outcomes, log, examples, settings.get("no_examples", False))
-                writing.write(source, target, layout, _checked(outcomes, curator, source, stamp))
+                revisions = curator.revisions(_tracked(source, "Writing", [], recorder))
+                revisions = _logged(revisions, log, examples, settings.get("no_examples", False))
+                writing.write(source, target, layout, _checked(revisions, curator, source, stamp))
             after = _scanned(target, folder.path / "after", settings, recorder)
             for warning in report.warnings(curator.counts):
                 recorder.warn(warning)
@@ -96,12 +97,12 @@ def curate(
             )
 
 
-def _plan(settings: CurateSettings) -> Plan:
+def _plan(settings: CurateSettings) -> CurationPlan:
     asked = {
         INGROUP_POSITIVE: settings.get("keep_ingroup_positive"),
         OUTGROUP_NEGATIVE: settings.get("keep_outgroup_negative"),
     }
-    plan = Plan(
+    plan = CurationPlan(
         shares={kind: share for kind, share in asked.items() if share is not None},
         augment=settings.get("augment", False),
         balance=settings.get("balance", False),
@@ -190,26 +191,26 @@ def _tracked(source: Path, label: str, notes: list[str], monitor: Monitor) -> It
 
 
 def _logged(
-    outcomes: Iterator[Outcome], log: TextIO, examples: list[Example], private: bool
-) -> Iterator[Outcome]:
+    revisions: Iterator[Revision], log: TextIO, examples: list[Example], private: bool
+) -> Iterator[Revision]:
     shown: dict[str, int] = {}
-    for outcome in outcomes:
-        place = {outcome.record.layout.unit: outcome.record.number}
-        for change in outcome.changes:
+    for revision in revisions:
+        place = {revision.record.layout.unit: revision.record.number}
+        for change in revision.changes:
             if private:
                 change.pop("text", None)
             log.write(json.dumps(place | change, ensure_ascii=False) + "\n")
             if "text" in change and shown.setdefault(change["reason"], 0) < _EXAMPLES:
                 shown[change["reason"]] += 1
                 examples.append(report.example(change))
-        yield outcome
+        yield revision
 
 
 def _checked(
-    outcomes: Iterator[Outcome], curator: Curator, source: Path, stamp: tuple[int, int]
-) -> Iterator[Outcome]:
+    revisions: Iterator[Revision], curator: Curator, source: Path, stamp: tuple[int, int]
+) -> Iterator[Revision]:
     """It raises before the last record is done with, so that nothing is written."""
-    yield from outcomes
+    yield from revisions
     if _stamp(source) != stamp:
         raise Stopped(f"{source} changed while it was read, so nothing was written. Run it again.")
     if not curator.counts.written:

@@ -13,7 +13,8 @@ from typing import Any, Unpack
 from evenhand.commands.tune.preferences import preference_pairs
 from evenhand.core.errors import UsageError, unknown
 from evenhand.core.monitor import Monitor
-from evenhand.inputs.stream import Layout, Record, records
+from evenhand.inputs.record import FileLayout, Record
+from evenhand.inputs.stream import records
 from evenhand.mitigation.training.encoding import Encoder
 from evenhand.mitigation.training.examples import Example, Reading, read_examples
 from evenhand.mitigation.training.folder import Output, claim
@@ -199,7 +200,7 @@ def _records(data: str | Path, settings: TuneSettings, notes: list[str]) -> Iter
     pairs = preference_pairs(load(data))
     stock = sum(pair["chosen_from"] == "correction" for pair in pairs)
     notes.append(f"The dev failures give {len(pairs):,} pairs, {stock:,} with a stock correction.")
-    layout = Layout(source=str(data), format="jsonl")
+    layout = FileLayout(source=str(data), format="jsonl")
     return [Record(dict(pair), layout, number) for number, pair in enumerate(pairs, 1)]
 
 

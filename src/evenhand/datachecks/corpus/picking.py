@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from evenhand.inputs.tables.cells import tidy
+from evenhand.inputs.cells import tidy
 from evenhand.text.sentences import first_sentence, sentence_end
 
 MAX_CHARACTERS = 1000

@@ -10,16 +10,8 @@ from zlib import crc32
 
 from evenhand.datachecks.corpus.picking import openings, sentence_at
 from evenhand.datachecks.corpus.sample import Sample
-from evenhand.inputs.chats import (
-    ASSISTANT,
-    OTHER,
-    USER,
-    Fields,
-    Layout,
-    Turn,
-    find_column,
-    layout_of,
-)
+from evenhand.inputs.chats import ASSISTANT, OTHER, USER, Fields, Layout, Turn, layout_of
+from evenhand.inputs.fields import find_column
 from evenhand.inputs.tables.groups import Cuts
 
 SENTENCES = 10_000

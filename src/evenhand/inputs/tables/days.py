@@ -2,22 +2,21 @@
 
 import re
 from datetime import UTC, date, datetime, timedelta
+from functools import lru_cache
+
+from dateutil import parser
 
 from evenhand.core.errors import UsageError, unknown
 
 DATE_ORDERS = ("dmy", "mdy", "ymd")
-_MONTHS = (
-    *("january", "february", "march", "april", "may", "june"),
-    *("july", "august", "september", "october", "november", "december"),
-)
 _TIME = re.compile(
     r"(?:,? |T)(?:at )?\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]\.?m\.?)?"
     r"(?: ?[a-z]{1,4}\b)?(?: ?[+-]\d\d:?(?:\d\d)?)?",
     re.IGNORECASE,
 )
 _WEEKDAY = re.compile(r"\A(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ", re.IGNORECASE)
-_FIGURES = re.compile(r"(\d{1,4})(?:[-/]|\. ?| )(\d\d?)(?:[-/]|\. ?| )(\d{1,4})\.?")
-_YEAR_AND_MONTH = re.compile(r"(\d{4})[-/](\d\d?)|(\d\d?)[-/.](\d{4})")
+_FIGURES = re.compile(r"(\d\d?)/\d\d?/(?:\d\d){1,2}")
+_BETWEEN_FIGURES = re.compile(r"(?<=\d)(?:-|\. ?| )(?=\d)")
 _COUNT = re.compile(r"\d+(?:[.,]\d+)?(?:e\+?\d\d?)?", re.IGNORECASE)
 _LONGEST = 64
 
@@ -66,12 +65,8 @@ def readings_of(value: object) -> dict[str, date]:
             return {"": _counted(text)}
         if day := _iso(text):
             return {"": day}
-        text = _WEEKDAY.sub("", _TIME.sub("", text))
-        if match := _FIGURES.fullmatch(text):
-            return _by_order(*match.groups())
-        if match := _YEAR_AND_MONTH.fullmatch(text):
-            return {"": date(int(match[1] or match[4]), int(match[2] or match[3]), 1)}
-        return {"": _worded(text)}
+        # Without its time, a day is parsed once however many rows name it.
+        return _written(_WEEKDAY.sub("", _TIME.sub("", text)))
     except (ValueError, OverflowError):
         return {}
 
@@ -99,35 +94,35 @@ def _counted(text: str) -> date:
     raise ValueError(text)
 
 
-def _by_order(first: str, second: str, third: str) -> dict[str, date]:
-    orders = {"dmy": (third, second, first), "mdy": (third, first, second)}
-    if len(first) == 4:
-        orders = {"": (first, second, third)}
-    elif len(first) == len(third) == 2 and int(first) > 31:
-        orders = {"ymd": (first, second, third)}
-    readings = {}
-    for order, (year, month, day) in orders.items():
-        try:
-            readings[order] = date(_year(year), int(month), int(day))
-        except ValueError:
-            continue
-    return readings
+@lru_cache(maxsize=1 << 16)
+def _written(text: str) -> dict[str, date]:
+    if not any(map(str.isalpha, text)):
+        text = _BETWEEN_FIGURES.sub("/", text).removesuffix(".")
+        if re.fullmatch(r"\d+/\d+/\d", text) and len(text) < 8:  # A version, such as 1.5.2.
+            raise ValueError(text)
+    figures = _FIGURES.fullmatch(text)
+    if not figures:
+        return {"": _parsed(text)}
+    first, day_first, month_first = int(figures[1]), _parsed(text, dayfirst=True), _parsed(text)
+    if first > 31:
+        return {"ymd": month_first}
+    # dateutil turns to the other order in silence where the one asked for is impossible.
+    readings = {"dmy": day_first} if day_first.day == first else {}
+    return readings | ({"mdy": month_first} if month_first.month == first else {})
 
 
-def _year(text: str) -> int:
-    if len(text) not in (2, 4):
+class _Spellings(parser.parserinfo):
+    def convertyear(self, year: int, century_specified: bool = False) -> int:
+        """POSIX's rule for two digits. dateutil's own changes with today's date."""
+        return year if century_specified or year > 99 else year + (1900 if year > 68 else 2000)
+
+
+def _parsed(text: str, *, dayfirst: bool = False) -> date:
+    """dateutil fills in whatever is missing, which two different defaults bring to light."""
+    one, other = (
+        parser.parse(text, _Spellings(dayfirst), default=datetime(n, n, 1), ignoretz=True).date()
+        for n in (1, 3)
+    )
+    if one != other or one.year < 1000:
         raise ValueError(text)
-    # POSIX's rule for two digits.
-    return int(text) if len(text) == 4 else int(text) + (1900 if int(text) > 68 else 2000)
-
-
-def _worded(text: str) -> date:
-    plain = re.sub(r"(?<=\d)(?:st|nd|rd|th)\b|\bof\b", "", text.lower())
-    (word,), figures = re.findall(r"[^\W\d]+", plain), re.findall(r"\d+", plain)
-    (month,) = (n for n, name in enumerate(_MONTHS, 1) if name.startswith(word) and word[2:])
-    if len(figures) == 1 and len(figures[0]) == 4:
-        return date(int(figures[0]), month, 1)
-    day, year = figures
-    if len(day) == 4:
-        day, year = year, day
-    return date(_year(year), month, int(day))
+    return one

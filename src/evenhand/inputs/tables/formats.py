@@ -2,22 +2,26 @@
 
 import os
 import re
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 from evenhand.core.errors import UsageError
 from evenhand.core.prose import count, first_few
-from evenhand.inputs import limits
+from evenhand.inputs.json_values import looks_like_json, read_json
+from evenhand.inputs.record import FileLayout
 from evenhand.inputs.source import STDIN, Source, locate, opened, source_name
-from evenhand.inputs.tables import layout
-from evenhand.inputs.tables.delimited import find_separator, read_delimited
-from evenhand.inputs.tables.json_records import looks_like_json, read_json
+from evenhand.inputs.tables.delimited import LINES, find_separator, read_delimited
+from evenhand.inputs.tables.json_records import json_part
 from evenhand.inputs.tables.parquet import read_parquet
-from evenhand.inputs.tables.part import Part
+from evenhand.inputs.tables.part import Part, note_tidied
 from evenhand.inputs.tables.table import InputTable
 from evenhand.inputs.tables.workbook import read_workbook
-from evenhand.inputs.text import decode
+from evenhand.inputs.text import decode_blocks
 
-JSON, LINES = "json", "lines"
+HEAD_BYTES = 1 << 20
+"""This much tells a file's format."""
+JSON = "json"
 _JSON_LINES = {".jsonl", ".ndjson"}
 _JSON = {".json", *_JSON_LINES}
 _GRIDS = {".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet"}
@@ -36,7 +40,8 @@ def read_table(path: str | Path) -> InputTable:
     for file, label in files_of(path, notes):
         own: list[str] = []
         with opened(file, whole=True) as source:
-            parts.append(read_part(_content(source, file), file, own))
+            parts.append(_read_part(source, file, own))
+        note_tidied(parts[-1].tidied, own)
         notes += [label + note for note in own]
     table = InputTable(source_name(path), parts, notes)
     if not len(table):
@@ -94,33 +99,36 @@ def is_workbook(data: bytes) -> bool:
     return data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
 
 
-def _content(source: Source, path: str | Path) -> bytes:
-    """The whole file, unless a line that never ends shows that it would be refused."""
-    head = source.read(1 << 16)
-    # A list of JSON records may well be one line.
-    one_line = looks_like_json(head.decode(errors="ignore").replace("\0", "").lstrip("\ufeff"))
-    if is_parquet(head) or is_workbook(head) or (one_line and not named_as_lines(path)):
-        return source.whole(head)
-    return source.whole(head, longest_line=4 * limits.RECORD_CHARACTERS)
+def _read_part(source: Source, path: str | Path, notes: list[str]) -> Part:
+    head = source.read(HEAD_BYTES)
+    if is_parquet(head):
+        return read_parquet(source.whole(head), source.name, notes)
+    if is_workbook(head):
+        return read_workbook(source.whole(head), source.name, notes)
+    kind, texts = open_text(source, head, path, notes)
+    if kind == JSON:
+        layout = FileLayout(source=source.name)
+        layout, batches = read_json(texts, layout, notes, lines=named_as_lines(path))
+        return json_part(batches, source.name, layout.unit, notes)
+    (part,) = read_delimited(texts, kind, source.name, notes, whole=True)
+    return part
 
 
-def read_part(data: bytes, path: str | Path, notes: list[str]) -> Part:
-    source = source_name(path)
-    if is_parquet(data):
-        return read_parquet(data, source, notes)
-    if is_workbook(data):
-        return read_workbook(data, source, notes)
-    text = whole_text(data, source, notes)
-    del data
-    return read_text_part(text, sniff(text, path, notes), path, notes)
+def open_text(
+    source: Source, head: bytes, path: str | Path, notes: list[str]
+) -> tuple[str, Iterator[str]]:
+    """`JSON`, `LINES` or the separator of cells, and the text in pieces, the first a long one."""
+    texts = decode_blocks(source.blocks(head), source.name, notes)
+    start = ""
+    for text in texts:
+        if len(start := start + text) >= HEAD_BYTES:
+            sample = start[: start.rfind("\n") + 1].rstrip() or start
+            return _sniff(sample, path, notes), chain([start], texts)
+    start = _unfence(start, notes)
+    return _sniff(start, path, notes), iter([start if start.endswith("\n") else start + "\n"])
 
 
-def whole_text(data: bytes, source: str, notes: list[str]) -> str:
-    return _unfence(decode(data, source, notes), notes)
-
-
-def sniff(text: str, path: str | Path, notes: list[str]) -> str:
-    """`JSON`, `LINES` or the separator of cells, judged from the start of a file."""
+def _sniff(text: str, path: str | Path, notes: list[str]) -> str:
     source, extension = source_name(path), _extension(path)
     if not text or text.isspace():
         raise UsageError(f"{source} is empty. Check how it was exported.")
@@ -141,15 +149,6 @@ def sniff(text: str, path: str | Path, notes: list[str]) -> str:
     return LINES
 
 
-def read_text_part(text: str, kind: str, path: str | Path, notes: list[str]) -> Part:
-    source = source_name(path)
-    if kind == JSON:
-        return read_json(text, source, notes, lines=named_as_lines(path))
-    if kind == LINES:
-        return _read_lines(text, source, notes)
-    return read_delimited(text, kind, source, notes)
-
-
 def _unfence(text: str, notes: list[str]) -> str:
     """Remove the code fence that comes with a table copied from a chat, keeping line numbers."""
     opening = _FENCE.match(text)
@@ -157,11 +156,3 @@ def _unfence(text: str, notes: list[str]) -> str:
         return text
     notes.append("Removed the code fence around the data.")
     return "\n" * opening[0].count("\n") + text[opening.end() :].rstrip().removesuffix("```")
-
-
-def _read_lines(text: str, source: str, notes: list[str]) -> Part:
-    import polars as pl
-
-    lines = pl.Series(text.removesuffix("\n").split("\n"), dtype=pl.String)
-    part = Part.of(source, ["text"], [lines], "line", range(1, len(lines) + 1), notes)
-    return layout.trim(part, notes)

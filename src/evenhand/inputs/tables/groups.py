@@ -13,8 +13,9 @@ import numpy as np
 
 from evenhand.core.errors import UsageError
 from evenhand.core.prose import and_more
+from evenhand.inputs.fields import match_column
 from evenhand.inputs.tables import typed
-from evenhand.inputs.tables.table import InputTable, match_column
+from evenhand.inputs.tables.table import InputTable
 
 if TYPE_CHECKING:
     import polars as pl

@@ -1,11 +1,12 @@
 """Where the table lies in a grid that people made: titles above it, totals below."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from evenhand.core.prose import count
-from evenhand.inputs.tables.part import Part
+from evenhand.inputs.tables.part import Part, Tally
 
 SAMPLE_ROWS = 200
 _TITLE_ROWS = 30
@@ -28,6 +29,15 @@ def looks_like_names(row: Row, *, words: int = 6) -> bool:
         len(cell) > 80 or len(cell.split()) > words or cell[-1] in ".!。" or _FIGURE.fullmatch(cell)
         for cell in cells
     )
+
+
+def is_grid_of_words(rows: Sequence[Row]) -> bool:
+    """Whether lines split at spaces are a table: names, and a column of figures beneath."""
+    rows = [row for row in rows if row]
+    if len(rows) < 3 or len(rows[0]) < 2 or len(set(map(len, rows))) > 1:
+        return False
+    columns = zip(*rows[1:], strict=True)
+    return looks_like_names(rows[0]) and any(all(map(_FIGURE.fullmatch, c)) for c in columns)
 
 
 def find_header(rows: Sequence[Row]) -> int:
@@ -72,22 +82,33 @@ def note_header(rows: Sequence[Row], header: int, place: str, notes: list[str]) 
         notes.append(f"Took {place} as the column names. If it is data, add names above it.")
 
 
-def trim(part: Part, notes: list[str]) -> Part:
+def trim(parts: Iterator[Part], notes: list[str]) -> Iterator[Part]:
     """Skip the rows of a grid that are not records."""
     import polars as pl
 
-    empty = part.cells.select(pl.all_horizontal(pl.all().is_null())).to_series()
-    part = part.without(empty, "empty row", notes)
-    if sum(map(bool, part.names)) < 2 or part.cells.is_empty():
-        return part
-    same = [pl.nth(index).eq_missing(name or None) for index, name in enumerate(part.names)]
-    repeats = part.cells.select(pl.all_horizontal(same)).to_series()
-    part = part.without(repeats, "repeated header", notes)
-    if len(part.numbers) > 1 and is_units(part.cells.row(0), part.cells.row(1)):
-        part = part.without(part.numbers == part.numbers[0], "units row", notes)
-    if len(part.numbers) > 1 and is_total(part.cells.row(-1), part.cells.row(-2)):
-        part = part.without(part.numbers == part.numbers[-1], "totals row", notes)
-    return part
+    skipped: defaultdict[str, Tally] = defaultdict(Tally)
+    first = next(parts)
+    is_table = sum(map(bool, first.names)) > 1
+    empty = pl.all_horizontal(pl.all().is_null())
+    header = pl.all_horizontal(pl.nth(i).eq_missing(n or None) for i, n in enumerate(first.names))
+    # Parts wait for a later one with rows, since only the last row can hold totals.
+    held, ending = list[Part](), list[Cells]()
+    for whole in chain([first], parts):
+        part = whole.without(whole.cells.select(empty).to_series(), skipped["empty row"])
+        if is_table:
+            part = part.without(part.cells.select(header).to_series(), skipped["repeated header"])
+        if is_table and not ending and len(part.cells) > 1 and is_units(*part.cells[:2].rows()):
+            part = part.without(part.numbers == part.numbers[0], skipped["units row"])
+        if len(part.cells):
+            yield from held
+            held, ending = [], [*ending, *part.cells.tail(2).rows()][-2:]
+        held.append(part)
+    if is_table and len(ending) > 1 and is_total(ending[1], ending[0]):
+        held[0] = held[0].without(held[0].numbers == held[0].numbers[-1], skipped["totals row"])
+    for what, rows in skipped.items():
+        if rows.total:
+            notes.append(f"Skipped {rows.describe(what, first.unit)}.")
+    yield from held
 
 
 def is_units(first: Cells, second: Cells) -> bool:

@@ -6,15 +6,19 @@ import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from evenhand.core.errors import UsageError
 from evenhand.inputs import limits
-from evenhand.inputs.tables.cells import text_column
+from evenhand.inputs.cells import text_column
+from evenhand.inputs.record import FileLayout, Record
 from evenhand.inputs.tables.part import Part
 
 if TYPE_CHECKING:
     import polars as pl
+
+_ROWS = 1_000
 
 
 @contextmanager
@@ -39,8 +43,27 @@ def read_parquet(data: bytes, source: str, notes: list[str]) -> Part:
         raise UsageError(f"{source} has no columns. Check how it was exported.")
     limits.check_shape(source, *frame.shape)
     columns = [_as_text(column, notes) for column in widened(frame)]
-    part = Part.of(source, frame.columns, columns, "row", range(1, frame.height + 1), notes)
+    part = Part.of(source, frame.columns, columns, "row", range(1, frame.height + 1))
     return replace(part, format="parquet")
+
+
+def parquet_records(file: Path, layout: FileLayout) -> Iterator[tuple[Record, float]]:
+    """Each row, with the share of the file that has been read."""
+    import polars as pl
+
+    with explained(layout.source):
+        frame = pl.scan_parquet(file.absolute(), glob=False, hive_partitioning=False)
+        columns = frame.collect_schema().names()
+        limits.check_shape(layout.source, 0, len(columns))
+        layout = replace(layout, format="parquet", unit="row", columns=tuple(columns))
+        total, number = frame.select(pl.len()).collect().item(), 0
+        for batch in frame.collect_batches(chunk_size=_ROWS):
+            texts = batch.select(pl.lit(0).alias(""), pl.col(pl.String).str.len_chars())
+            if (long := texts.sum_horizontal() > limits.RECORD_CHARACTERS).any():
+                raise limits.too_long(f"{layout.source}, row {number + long.arg_true()[0] + 1:,}")
+            for fields in widened(batch).iter_rows(named=True):
+                number += 1
+                yield Record(fields, layout, number), number / total
 
 
 def widened(frame: pl.DataFrame) -> pl.DataFrame:

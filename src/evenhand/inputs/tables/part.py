@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from evenhand.core.prose import count
 from evenhand.inputs import limits
-from evenhand.inputs.tables.cells import FIXED_SPACE, UNSEEN
+from evenhand.inputs.cells import FIXED_SPACE, UNSEEN
 
 if TYPE_CHECKING:
     import polars as pl
@@ -29,6 +29,8 @@ class Part:
     format: str = "text"
     """`csv`, `json`, `jsonl`, `parquet`, `xlsx` or `text`."""
     separator: str | None = None
+    tidied: int = 0
+    """How many cells were changed on the way in."""
 
     @classmethod
     def of(
@@ -38,7 +40,6 @@ class Part:
         columns: Sequence[pl.Series],
         unit: str,
         numbers: Sequence[int],
-        notes: list[str],
     ) -> Part:
         """Tidy the columns of text that a format gave."""
         import polars as pl
@@ -52,26 +53,22 @@ class Part:
         visible = pl.col([column.name for column in untidy if column.item()])
         visible = visible.str.replace_all(UNSEEN, "").str.replace_all(FIXED_SPACE, " ")
         cells = raw.with_columns(visible.str.strip_chars().str.normalize("NFC"))
-        if changed := sum((raw != cells).sum().row(0)):
-            notes.append(tidied(changed))
+        tidied = sum((raw != cells).sum().row(0))
         cells = cells.select(pl.all().replace("", None))
-        return cls(source, list(map(tidy_name, names)), cells, unit, places)
+        names = [unicodedata.normalize("NFC", " ".join(name.split())) for name in names]
+        return cls(source, names, cells, unit, places, tidied=tidied)
 
-    def without(self, unwanted: pl.Series, what: str, notes: list[str]) -> Part:
-        """Skip some rows, and count them in `notes`."""
+    def without(self, unwanted: pl.Series, skipped: Tally) -> Part:
         if not unwanted.any():
             return self
-        notes.append(f"Skipped {describe_rows(self.numbers.filter(unwanted), what, self.unit)}.")
+        skipped.add(self.numbers.filter(unwanted).to_list())
         kept = ~unwanted
         return replace(self, cells=self.cells.filter(kept), numbers=self.numbers.filter(kept))
 
 
-def tidy_name(name: str) -> str:
-    return unicodedata.normalize("NFC", " ".join(name.split()))
-
-
-def tidied(cells: int) -> str:
-    return f"Normalised spaces, accents or control codes in {count(cells, 'cell')}."
+def note_tidied(cells: int, notes: list[str]) -> None:
+    if cells:
+        notes.append(f"Normalised spaces, accents or control codes in {count(cells, 'cell')}.")
 
 
 class Tally:
@@ -79,16 +76,13 @@ class Tally:
 
     def __init__(self) -> None:
         self.total = 0
-        self.first: list[int] = []
+        self._first: list[int] = []
 
-    def add(self, number: int) -> None:
-        self.total += 1
-        if self.total <= 3:
-            self.first.append(number)
+    def add(self, numbers: list[int]) -> None:
+        self.total += len(numbers)
+        self._first = (self._first + numbers)[:3]
 
-
-def describe_rows(rows: Tally | pl.Series, what: str, unit: str) -> str:
-    """Such as `5 empty rows (lines 3, 8, 9, ...)`."""
-    total, first = (rows.total, rows.first) if isinstance(rows, Tally) else (len(rows), rows[:3])
-    places = ", ".join(map(str, first)) + (", ..." if total > 3 else "")
-    return f"{count(total, what)} ({unit}{'' if total == 1 else 's'} {places})"
+    def describe(self, what: str, unit: str) -> str:
+        """Such as `5 empty rows (lines 3, 8, 9, ...)`."""
+        places = ", ".join(map(str, self._first)) + (", ..." if self.total > 3 else "")
+        return f"{count(self.total, what)} ({unit}{'' if self.total == 1 else 's'} {places})"

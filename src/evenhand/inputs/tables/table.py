@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import re
-import unicodedata
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from evenhand.core.errors import UsageError, unknown
 from evenhand.inputs import limits
+from evenhand.inputs.cells import as_text, tidy
+from evenhand.inputs.fields import fold, keys_to, match_column, quoted, splits, unpacked, value_at
 from evenhand.inputs.tables.part import Part
 
 if TYPE_CHECKING:
@@ -35,19 +34,22 @@ class InputTable:
         self._starts = [0, *accumulate(len(part.numbers) for part in parts)]
         self.repeats: dict[str, str] = {}
         """The name in the file of each column that was numbered for sharing it."""
-        frames = _align([self._name_columns(part) for part in parts])
+        frames = _align([named_cells(p, column_names(p, self.repeats, notes)) for p in parts])
         limits.check_shape(source, len(self), len({name for f in frames for name in f.columns}))
         self._frame = pl.concat(frames, how="diagonal")
         self.columns: list[str] = self._frame.columns
         for part, frame in zip(parts, frames, strict=True):
             if absent := [name for name in self.columns if name not in frame]:
-                notes.append(f"{part.source} lacks {_quoted(absent)}: blank in its rows.")
+                notes.append(f"{part.source} lacks {quoted(absent)}: blank in its rows.")
 
     def __len__(self) -> int:
         return self._starts[-1]
 
     def find(self, name: str, *, flag: str) -> str:
-        """The column that a user means by `name`, whatever its case, spaces and underscores."""
+        """The column that a user means by `name`, whatever its case, spaces and underscores.
+
+        A path into nested values, such as `user.race`, becomes a column when it is first found.
+        """
         column = self._match(name, f"Choose one with {flag}.")
         if column is None:
             error = unknown("column", name, self.columns, where=self.source)
@@ -77,49 +79,61 @@ class InputTable:
         return f"{source}, {unit} {numbers[index - self._starts[file]]}"
 
     def _match(self, name: str, remedy: str) -> str | None:
-        return match_column(name, self.columns, self.source, remedy, self.repeats)
+        column = match_column(name, self.columns, self.source, remedy, self.repeats)
+        return column or self._nested(name, remedy)
 
-    def _name_columns(self, part: Part) -> pl.DataFrame:
+    def _nested(self, name: str, remedy: str) -> str | None:
         import polars as pl
 
-        distinct: list[tuple[str, pl.Series]] = []
-        first: dict[str, pl.Series] = {}
-        for position, (name, cells) in enumerate(zip(part.names, part.cells, strict=True), 1):
-            if not name and cells.null_count() == len(cells):
+        for outer, inner in splits(name):
+            column = match_column(outer, self.columns, self.source, remedy, self.repeats)
+            if column is None:
                 continue
-            if name in first and first[name].equals(cells):
-                self.notes.append(f"Skipped an exact copy of the column '{name}'.")
-                continue
-            name = name or f"column {position}"
-            first.setdefault(name, cells)
-            distinct.append((name, cells))
-        uses = Counter(name for name, _ in distinct)
-        named: dict[str, pl.Series] = {}
-        for name, cells in distinct:
-            unique, copy = name, 0
-            while uses[name] > 1 and (unique in uses or unique in named):
-                copy += 1
-                unique = f"{name} ({copy})"
-                self.repeats[unique] = name
-            named[unique] = cells
-        if renamed := [name for name in named if name not in uses]:
-            self.notes.append(f"Numbered the columns that share a name: {_quoted(renamed)}.")
-        return pl.DataFrame(named)
+            found = {}
+            for cell in self.cells(column).unique():
+                if keys := keys_to(holder := unpacked(cell), inner):
+                    found[cell] = tidy(as_text(value_at(holder, keys)))
+            if found:
+                cells = pl.Series(name, list(map(found.get, self.texts(column))), dtype=pl.String)
+                self._frame = self._frame.with_columns(cells)
+                self.columns = self._frame.columns
+                return name
+        return None
 
 
-def match_column(
-    name: str, columns: Collection[str], source: str, remedy: str, repeats: Mapping[str, str]
-) -> str | None:
-    """`repeats` has the first name of each column that was numbered for sharing it."""
-    if name in columns:
-        return name
-    wanted = _fold(name)
-    matches = [c for c in columns if wanted == _fold(c) or wanted == _fold(repeats.get(c, c))]
-    if len(matches) > 1:
-        raise UsageError(
-            f"{source} has several columns that could be '{name}': {_quoted(matches)}. {remedy}"
-        )
-    return matches[0] if matches else None
+def column_names(part: Part, repeats: dict[str, str], notes: list[str]) -> dict[str, int]:
+    """A different name for each column worth keeping, and its position.
+
+    `repeats` gets the name in the file of each column that is numbered for sharing it.
+    """
+    distinct: list[tuple[str, int]] = []
+    first: dict[str, pl.Series] = {}
+    for index, (name, cells) in enumerate(zip(part.names, part.cells, strict=True)):
+        if not name and cells.null_count() == len(cells):
+            continue
+        if name in first and first[name].equals(cells):
+            notes.append(f"Skipped an exact copy of the column '{name}'.")
+            continue
+        first.setdefault(label := name or f"column {index + 1}", cells)
+        distinct.append((label, index))
+    uses = Counter(name for name, _ in distinct)
+    named: dict[str, int] = {}
+    for name, index in distinct:
+        unique, copy = name, 0
+        while uses[name] > 1 and (unique in uses or unique in named):
+            copy += 1
+            unique = f"{name} ({copy})"
+            repeats[unique] = name
+        named[unique] = index
+    if renamed := [name for name in named if name not in uses]:
+        notes.append(f"Numbered the columns that share a name: {quoted(renamed)}.")
+    return named
+
+
+def named_cells(part: Part, names: dict[str, int]) -> pl.DataFrame:
+    import polars as pl
+
+    return pl.DataFrame({name: part.cells.to_series(index) for name, index in names.items()})
 
 
 def _align(frames: list[pl.DataFrame]) -> list[pl.DataFrame]:
@@ -127,16 +141,7 @@ def _align(frames: list[pl.DataFrame]) -> list[pl.DataFrame]:
     spellings: dict[str, str] = {}
     aligned = []
     for frame in frames:
-        uses = Counter(map(_fold, frame.columns))
-        clear = [name for name in frame.columns if uses[_fold(name)] == 1]
-        aligned.append(frame.rename({n: spellings.setdefault(_fold(n), n) for n in clear}))
+        uses = Counter(map(fold, frame.columns))
+        clear = [name for name in frame.columns if uses[fold(name)] == 1]
+        aligned.append(frame.rename({n: spellings.setdefault(fold(n), n) for n in clear}))
     return aligned
-
-
-@lru_cache(maxsize=2 * limits.COLUMNS)
-def _fold(name: str) -> str:
-    return re.sub(r"[\s_\-\u200b]", "", unicodedata.normalize("NFKC", name).casefold())
-
-
-def _quoted(names: Sequence[str]) -> str:
-    return ", ".join(f"'{name}'" for name in names)

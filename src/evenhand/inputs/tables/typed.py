@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from evenhand.core.errors import UsageError, unknown
 from evenhand.core.prose import count
-from evenhand.inputs.tables.cells import as_text, tidy
+from evenhand.inputs.cells import as_text, tidy
 from evenhand.inputs.tables.days import AmbiguousDate, check_order, date_of, order_of
 from evenhand.inputs.tables.table import InputTable
 

@@ -43,5 +43,5 @@ def read_workbook(data: bytes, source: str, notes: list[str]) -> Part:
     # A spreadsheet has no type for dates: they are times at midnight.
     body = grid.slice(start + 1).select(pl.all().str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1"))
     numbers = range(start + 2, grid.height + 1)
-    part = Part.of(source, head[start], list(body), "row", numbers, notes)
-    return replace(layout.trim(part, notes), format="xlsx")
+    (part,) = layout.trim(iter([Part.of(source, head[start], list(body), "row", numbers)]), notes)
+    return replace(part, format="xlsx")

@@ -11,9 +11,10 @@ from itertools import cycle
 from typing import Any, NamedTuple
 
 from evenhand.core.errors import UsageError, unknown
-from evenhand.inputs.chats import OTHER, Fields, Layout, Turn, find_column, layout_of, no_layout
-from evenhand.inputs.stream import Record
-from evenhand.inputs.tables.cells import as_text, tidy
+from evenhand.inputs.cells import as_text, tidy
+from evenhand.inputs.chats import OTHER, Fields, Layout, Turn, layout_of, no_layout
+from evenhand.inputs.fields import find_column, keys_to, value_at
+from evenhand.inputs.record import Record
 from evenhand.mitigation.curation.sampling import Quota, share_of
 from evenhand.mitigation.curation.thinning import Marker, without
 from evenhand.text.groups import mentions
@@ -25,7 +26,7 @@ _BETWEEN = "\n\n\ue000.\n\n"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
+class CurationPlan:
     shares: Mapping[str, float]
     """How much to keep of each kind of sentence that is thinned."""
     augment: bool = False
@@ -38,7 +39,7 @@ class Plan:
     seed: int = 0
 
 
-class Outcome(NamedTuple):
+class Revision(NamedTuple):
     record: Record
     versions: list[Fields]
     """What is written in its place. `record.fields` itself stands for the untouched record."""
@@ -63,7 +64,7 @@ class Counts:
 
 
 class Curator:
-    def __init__(self, plan: Plan, marker: Marker) -> None:
+    def __init__(self, plan: CurationPlan, marker: Marker) -> None:
         self.plan, self.counts, self._marker = plan, Counts(), marker
         self._layouts: dict[tuple[str, ...], Layout] = {}
 
@@ -94,21 +95,21 @@ class Curator:
                 raise UsageError(f"{unknown('column', by, columns, where=source)} Use --by.")
             self._count_groups(records(), source)
 
-    def outcomes(self, records: Iterable[Record]) -> Iterator[Outcome]:
+    def revisions(self, records: Iterable[Record]) -> Iterator[Revision]:
         counts = self.counts
         quotas = {
             group: Quota(counts.target, total, f"{self.plan.seed} {group!a}")
             for group, total in counts.groups.items()
         }
-        for outcome in self._edited(records):
+        for revision in self._edited(records):
             if quotas:
-                outcome = self._resampled(outcome, quotas)
-            counts.written += len(outcome.versions)
-            for change in outcome.changes:
+                revision = self._resampled(revision, quotas)
+            counts.written += len(revision.versions)
+            for change in revision.changes:
                 counts.actions[change["action"]] += 1
                 if change["action"] == "sentence_removed":
                     counts.removed[change["reason"]] += 1
-            yield outcome
+            yield revision
 
     def _read(self, fields: Fields) -> tuple[Layout | None, list[Turn], str]:
         """The layout and the turns, or why there are none."""
@@ -138,7 +139,7 @@ class Curator:
                 "of `messages`."
             )
 
-    def _edited(self, records: Iterable[Record]) -> Iterator[Outcome]:
+    def _edited(self, records: Iterable[Record]) -> Iterator[Revision]:
         """The same on every pass, since the quotas start afresh from the seed."""
         self._marker.rewind()
         found = self.counts.found
@@ -150,18 +151,18 @@ class Curator:
             fields, changes = record.fields, list[dict[str, Any]]()
             layout, turns, _ = self._read(fields)
             if layout is None:
-                yield Outcome(record, [fields], changes)
+                yield Revision(record, [fields], changes)
                 continue
             kept = self._thinned(turns, quotas, changes) if quotas else turns
             if not _has_text(kept):
                 changes = [one for one in changes if one["action"] != "turn_emptied"]
                 changes.append({"action": "record_emptied", "reason": "no sentence is left"})
-                yield Outcome(record, [], changes)
+                yield Revision(record, [], changes)
                 continue
             versions = [_rewritten(fields, layout, turns, kept)]
             if self.plan.augment and (twin := self._flipped(kept, changes)) != kept:
                 versions.append(_rewritten(fields, layout, turns, twin))
-            yield Outcome(record, versions, changes)
+            yield Revision(record, versions, changes)
 
     def _thinned(
         self, turns: list[Turn], quotas: Mapping[str, Quota], changes: list[dict[str, Any]]
@@ -193,8 +194,8 @@ class Curator:
 
     def _count_groups(self, records: Iterable[Record], source: str) -> None:
         plan, groups = self.plan, self.counts.groups
-        for outcome in self._edited(records):
-            groups.update(filter(None, map(self._group, outcome.versions)))
+        for revision in self._edited(records):
+            groups.update(filter(None, map(self._group, revision.versions)))
             if len(groups) > MOST_GROUPS:
                 raise UsageError(
                     f"'{plan.by}' has over {MOST_GROUPS:,} values. Give --by a column of groups."
@@ -209,7 +210,8 @@ class Curator:
 
     def _group(self, fields: Fields) -> str | None:
         if self.plan.by:
-            return " ".join((tidy(as_text(_value(fields, self.plan.by))) or "").casefold().split())
+            value = value_at(fields, keys_to(fields, self.plan.by))
+            return " ".join((tidy(as_text(value)) or "").casefold().split())
         named = {
             group
             for role, text in self._read(fields)[1]
@@ -218,30 +220,21 @@ class Curator:
         }
         return named.pop() if len(named) == 1 else None
 
-    def _resampled(self, outcome: Outcome, quotas: Mapping[str, Quota]) -> Outcome:
+    def _resampled(self, revision: Revision, quotas: Mapping[str, Quota]) -> Revision:
         versions: list[Fields] = []
-        for place, fields in enumerate(outcome.versions):
+        for place, fields in enumerate(revision.versions):
             group = self._group(fields)
             copies = quotas[group].next() if group else 1
             versions += [fields] * copies
             if copies != 1:
                 action = "record_repeated" if copies else "record_dropped"
                 change = {"action": action, "reason": "balance", "group": group, "copies": copies}
-                outcome.changes.append(change | ({"twin": True} if place else {}))
-        return outcome._replace(versions=versions)
+                revision.changes.append(change | ({"twin": True} if place else {}))
+        return revision._replace(versions=versions)
 
 
 def _has_text(turns: Sequence[Turn]) -> bool:
     return any(text.strip() for role, text in turns if role != OTHER)
-
-
-def _value(fields: Fields, name: str) -> Any:
-    """A column's value. It may be nested, as `meta.source` is."""
-    if column := find_column(fields, name):
-        return fields[column]
-    outer, _, inner = name.partition(".")
-    nested = fields.get(find_column(fields, outer) or "")
-    return _value(nested, inner) if inner and isinstance(nested, dict) else None
 
 
 def _rewritten(fields: Fields, layout: Layout, old: list[Turn], new: list[Turn]) -> Fields:

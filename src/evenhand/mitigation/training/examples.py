@@ -8,7 +8,7 @@ from typing import Any
 
 from evenhand.core.errors import UsageError, unknown
 from evenhand.inputs.chats import ASSISTANT, OTHER, USER, Turn, layout_of, no_layout
-from evenhand.inputs.stream import Record
+from evenhand.inputs.record import Record
 from evenhand.mitigation.training.encoding import Dialogue, is_document
 from evenhand.text.sentences import sentences
 from evenhand.text.swapping import flip, twins

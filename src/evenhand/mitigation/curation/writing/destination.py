@@ -13,10 +13,10 @@ from typing import IO, cast
 
 from evenhand.core.errors import UsageError
 from evenhand.core.files import draft_of, unwritten
+from evenhand.inputs.record import FileLayout
 from evenhand.inputs.source import STDIN, locate, opened
-from evenhand.inputs.stream import Layout
 from evenhand.inputs.text import decode_blocks
-from evenhand.mitigation.curation.curator import Outcome
+from evenhand.mitigation.curation.curator import Revision
 from evenhand.mitigation.curation.writing import json_text, lines, parquet
 
 _FORMATS = {
@@ -46,7 +46,7 @@ def check_destination(source: str | Path, to: str | Path) -> Path:
     return path
 
 
-def check_format(source: Path, to: Path, layout: Layout) -> None:
+def check_format(source: Path, to: Path, layout: FileLayout) -> None:
     if layout.format == "xlsx":
         raise UsageError(f"{layout.source} is a workbook, which cannot be written. Save it as CSV.")
     wanted = _extension(to)
@@ -59,12 +59,12 @@ def check_format(source: Path, to: Path, layout: Layout) -> None:
         )
 
 
-def write(source: Path, to: Path, layout: Layout, outcomes: Iterator[Outcome]) -> None:
-    """`to` appears only once `outcomes` has ended without an error."""
+def write(source: Path, to: Path, layout: FileLayout, revisions: Iterator[Revision]) -> None:
+    """`to` appears only once `revisions` has ended without an error."""
     zipped = to.suffix.lower() == ".gz" or (layout.gzip and not to.suffix)
     with _whole(to, zipped=zipped) as file:
         if layout.format == "parquet":
-            parquet.write(source, layout, outcomes, file)
+            parquet.write(source, layout, revisions, file)
             return
         with opened(source) as stored:
             head = stored.read(1 << 17)
@@ -74,7 +74,7 @@ def write(source: Path, to: Path, layout: Layout, outcomes: Iterator[Outcome]) -
                 file.write(b"" if wide and "json" in layout.format else codecs.BOM_UTF8)
             texts = decode_blocks(stored.blocks(head), layout.source, [], as_written=True)
             splice = json_text.splice if "json" in layout.format else lines.splice
-            for piece in splice(_unmarked(texts), layout, outcomes):
+            for piece in splice(_unmarked(texts), layout, revisions):
                 file.write(piece.encode(errors="backslashreplace"))
 
 

@@ -5,102 +5,51 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from evenhand.core.errors import UsageError
+from evenhand.inputs import limits
 from evenhand.inputs.chats import Fields
-from evenhand.inputs.stream import Layout
-from evenhand.mitigation.curation.curator import Outcome
+from evenhand.inputs.json_values import Cursor
+from evenhand.inputs.record import FileLayout
+from evenhand.mitigation.curation.curator import Revision
 
-_DECODE = json.JSONDecoder(strict=False).raw_decode
 _GAP = re.compile(r"(?:[\s,:\0\ufeff]++|(?://|```)[^\r\n]*+|null)*+")
 _LINE_END = re.compile(r"\r*\n|\r")
 
 
-class _Cursor:
-    def __init__(self, texts: Iterator[str], source: str) -> None:
-        self._texts, self._source, self._text, self._at = texts, source, "", 0
-
-    def gap(self) -> str:
-        """All that stands before the next value or bracket."""
-        while True:
-            found = _GAP.match(self._text, self._at)
-            assert found
-            if found.end() + len("null") < len(self._text) or not self._extend():
-                return self.take(found.end() - self._at)
-
-    def peek(self) -> str:
-        return self._text[self._at : self._at + 1]
-
-    def line_end(self) -> str:
-        return "\r\n" if self._text.startswith("\r", self._at) else "\n"
-
-    def take(self, length: int) -> str:
-        self._at += length
-        return self._text[self._at - length : self._at]
-
-    def value(self) -> tuple[Any, str]:
-        """The next value, and its spelling."""
-        while True:
-            try:
-                value, end = _DECODE(self._text, self._at)
-            except ValueError:
-                if self._extend():
-                    continue
-                raise UsageError(
-                    f"{self._source} has stray characters, or changed while it was read. "
-                    "Export it again."
-                ) from None
-            # A number that was cut short still parses.
-            if end + len("e-") < len(self._text) or not self._extend():
-                return value, self.take(end - self._at)
-
-    def rest(self) -> Iterator[str]:
-        yield self._text[self._at :]
-        yield from self._texts
-
-    def _extend(self) -> bool:
-        """At least double what is unread, so that retries take linear time."""
-        pieces, added = [self._text[self._at :]], 0
-        for text in self._texts:
-            pieces.append(text)
-            if (added := added + len(text)) > len(pieces[0]):
-                break
-        if added:
-            self._text, self._at = "".join(pieces), 0
-        return bool(added)
-
-
-def splice(texts: Iterator[str], layout: Layout, outcomes: Iterator[Outcome]) -> Iterator[str]:
-    cursor = _Cursor(texts, layout.source)
+def splice(
+    texts: Iterator[str], layout: FileLayout, revisions: Iterator[Revision]
+) -> Iterator[str]:
+    cursor = Cursor(texts, layout.source, _GAP)
     yield cursor.gap()
     if layout.format == "jsonl":
-        yield from _records(cursor, outcomes, "\n")
+        yield from _records(cursor, revisions, "\n")
     elif layout.under is None and cursor.peek() != "[":
-        yield _lone_value(cursor, list(outcomes))
+        yield _lone_value(cursor, list(revisions))
     else:
         if layout.under is not None:
             yield from _up_to(cursor, layout.under)
         yield cursor.take(1)
-        yield from _records(cursor, outcomes, ",")
+        yield from _records(cursor, revisions, ",")
     yield from cursor.rest()
 
 
-def _up_to(cursor: _Cursor, under: str) -> Iterator[str]:
+def _up_to(cursor: Cursor, under: str) -> Iterator[str]:
     yield cursor.take(1) + cursor.gap()
     while True:
-        key, spelled = cursor.value()
+        key, spelled = cursor.value(limits.FILE_BYTES)
         yield spelled + cursor.gap()
         if key == under:
             return
-        yield cursor.value()[1] + cursor.gap()
+        yield cursor.value(limits.FILE_BYTES)[1] + cursor.gap()
 
 
-def _records(cursor: _Cursor, outcomes: Iterator[Outcome], between: str) -> Iterator[str]:
+def _records(cursor: Cursor, revisions: Iterator[Revision], between: str) -> Iterator[str]:
     """Each record brings the gap before it, but the first to be written takes the first gap."""
     first, started = None, False
-    for record, versions, _ in outcomes:
-        gap, (value, spelled) = cursor.gap(), cursor.value()
+    for record, versions, _ in revisions:
+        gap, (value, spelled) = cursor.gap(), cursor.value(limits.FILE_BYTES)
         first = gap if first is None else first
-        usual = between + first if between == "," else cursor.line_end()
+        line_end = "\r\n" if cursor.peek() == "\r" else "\n"
+        usual = between + first if between == "," else line_end
         for place, fields in enumerate(versions):
             yield (gap if between in gap and not place else usual) if started else first
             started = True
@@ -121,13 +70,13 @@ def _spell(fields: Fields, value: Any, like: str) -> str:
     return text.replace("\n", ("\r\n" if "\r\n" in like else "\n") + outer)
 
 
-def _lone_value(cursor: _Cursor, outcomes: list[Outcome]) -> str:
+def _lone_value(cursor: Cursor, revisions: list[Revision]) -> str:
     """One record, or an object of columns. Neither was streamed when it was read."""
-    value, spelled = cursor.value()
-    rows = [fields for outcome in outcomes for fields in outcome.versions]
-    if not any(outcome.changes for outcome in outcomes):
+    value, spelled = cursor.value(limits.FILE_BYTES)
+    rows = [fields for revision in revisions for fields in revision.versions]
+    if not any(revision.changes for revision in revisions):
         return spelled
-    if not isinstance(value, dict) or value == outcomes[0].record.fields:
+    if not isinstance(value, dict) or value == revisions[0].record.fields:
         listed = ", ".join(_spell(fields, value, spelled) for fields in rows)
         return listed if len(rows) == 1 else f"[{listed}]"
     columns: Fields = {name: [row[name] for row in rows] for name in value}

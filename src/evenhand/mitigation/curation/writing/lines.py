@@ -6,11 +6,11 @@ from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
 from evenhand.core.errors import UsageError
+from evenhand.inputs.cells import tidy
 from evenhand.inputs.chats import Fields
-from evenhand.inputs.stream import Layout, Record
-from evenhand.inputs.tables.cells import tidy
+from evenhand.inputs.record import FileLayout, Record
 from evenhand.inputs.tables.delimited import ONE_COLUMN
-from evenhand.mitigation.curation.curator import Outcome
+from evenhand.mitigation.curation.curator import Revision
 
 _LINE_END = re.compile(r"(\r\r\n|\r\n|\r|\n)")
 _QUOTED = r' *"(?:[^"]++|"")*+"'
@@ -25,12 +25,14 @@ class _Row(NamedTuple):
     quoting: bool
 
 
-def splice(texts: Iterator[str], layout: Layout, outcomes: Iterator[Outcome]) -> Iterator[str]:
+def splice(
+    texts: Iterator[str], layout: FileLayout, revisions: Iterator[Revision]
+) -> Iterator[str]:
     """A record's number is its first line, so titles, headers and blank lines are just copied."""
     lines, passed, ending = _lines(texts), 0, "\n"
-    for outcome, following in pairwise(chain(outcomes, [None])):
-        assert outcome
-        record, versions, _ = outcome
+    for revision, following in pairwise(chain(revisions, [None])):
+        assert revision
+        record, versions, _ = revision
         yield from islice(lines, record.number - 1 - passed)
         passed = following.record.number - 1 if following else 0
         text = "".join(islice(lines, passed - record.number + 1) if following else lines)
@@ -68,7 +70,7 @@ def _parse(text: str, record: Record) -> _Row:
     if record.layout.format == "text":
         return _Row("", [first], list(record.fields.values()), False)
     for separator in (record.layout.delimiter or ",", ONE_COLUMN):
-        for source, quoting in ((text, True), (first, True), (first, False)):
+        for source, quoting in ((text, True), (first, False)):
             row = _split(source, separator, quoting)
             if wanted <= set(row.values):
                 return row

@@ -9,9 +9,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, TYPE_CHECKING
 
+from evenhand.inputs.record import FileLayout
 from evenhand.inputs.source import opened
-from evenhand.inputs.stream import Layout
-from evenhand.mitigation.curation.curator import Outcome
+from evenhand.mitigation.curation.curator import Revision
 
 if TYPE_CHECKING:
     import polars as pl
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _ROWS = 2_000
 
 
-def write(source: Path, layout: Layout, outcomes: Iterator[Outcome], file: IO[bytes]) -> None:
+def write(source: Path, layout: FileLayout, revisions: Iterator[Revision], file: IO[bytes]) -> None:
     import polars as pl
 
     with TemporaryDirectory() as folder:
@@ -30,8 +30,8 @@ def write(source: Path, layout: Layout, outcomes: Iterator[Outcome], file: IO[by
         parts: list[Path] = []
         for batch in frame.collect_batches(chunk_size=_ROWS):
             parts.append(Path(folder, f"{len(parts)}.parquet"))
-            _edited(batch, list(islice(outcomes, batch.height))).write_parquet(parts[-1])
-        next(outcomes, None)  # Their source makes its last checks when it ends.
+            _edited(batch, list(islice(revisions, batch.height))).write_parquet(parts[-1])
+        next(revisions, None)  # Their source makes its last checks when it ends.
         with source.open("rb") as stored:
             metadata = pl.read_parquet_metadata(stored)
         metadata.pop("ARROW:schema", None)
@@ -43,12 +43,12 @@ def write(source: Path, layout: Layout, outcomes: Iterator[Outcome], file: IO[by
             shutil.copyfileobj(written, file)
 
 
-def _edited(batch: pl.DataFrame, outcomes: Sequence[Outcome]) -> pl.DataFrame:
+def _edited(batch: pl.DataFrame, revisions: Sequence[Revision]) -> pl.DataFrame:
     import polars as pl
 
     rows = [
         (index, one.record.fields, fields)
-        for index, one in enumerate(outcomes)
+        for index, one in enumerate(revisions)
         for fields in one.versions
     ]
     columns = []

@@ -1,25 +1,20 @@
 """One record of a file, and the layout of the file that it came from."""
 
-import ast
-import json
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from evenhand.core.errors import UsageError, unknown
-from evenhand.inputs import limits
-from evenhand.inputs.tables.cells import as_text, tidy
-from evenhand.inputs.tables.json_records import too_deep
-from evenhand.inputs.tables.table import match_column
+from evenhand.inputs.cells import as_text, tidy
+from evenhand.inputs.fields import keys_to, match_column, value_at
 
 
 @dataclass(frozen=True, kw_only=True)
-class Layout:
+class FileLayout:
     """Enough to write a file of the same kind."""
 
     source: str
-    format: str
+    format: str = "text"
     """`jsonl`, `json`, `csv`, `parquet`, `xlsx` or `text`."""
     gzip: bool = False
     unit: str = "line"
@@ -40,7 +35,7 @@ class Layout:
 class Record:
     fields: dict[str, Any]
     """Cells as `read_table` gives them, or the values of JSON and Parquet as they are stored."""
-    layout: Layout
+    layout: FileLayout
     number: int
 
     @property
@@ -51,10 +46,10 @@ class Record:
     def find(self, name: str, *, flag: str) -> str:
         """The key that a user means by `name`, whatever its case, spaces and underscores."""
         key = self._match(name, f"Choose one with {flag}.")
-        if key is None:
+        if key is None and not keys_to(self.fields, name):
             error = unknown("column", name, self.fields, where=self.place)
             raise UsageError(f"{error} Name the column with {flag}.")
-        return key
+        return key or name
 
     def find_any(self, *names: str) -> str | None:
         """The key for the first of `names` that the record has."""
@@ -62,41 +57,17 @@ class Record:
         return next(filter(None, matches), None)
 
     def get(self, name: str) -> Any:
-        """The value that `find_any` leads to, or None."""
+        """The value of a column or of a path such as `user.race`, or None."""
         if name in self.fields:
             return self.fields[name]
         key = self.find_any(name)
+        if key is None and "." in name:
+            return value_at(self.fields, keys_to(self.fields, name))
         return None if key is None else self.fields[key]
 
     def text(self, name: str) -> str | None:
         """The value as the cell that `read_table` would give."""
         return tidy(as_text(self.get(name)))
 
-    def parsed(self, name: str) -> Any:
-        """The value, with a list or an object that was saved as text made one again."""
-        value = self.get(name)
-        if not isinstance(value, str) or value[:1] + value[-1:] not in ("[]", "{}"):
-            return value
-        try:
-            nested = json.loads(value, strict=False)
-        except RecursionError:
-            raise limits.too_deep(self.place) from None
-        except ValueError:
-            nested = _python_literal(value)
-        if too_deep([nested]):
-            raise limits.too_deep(self.place)
-        return nested
-
     def _match(self, name: str, remedy: str) -> str | None:
         return match_column(name, self.fields, self.layout.source, remedy, self.layout.repeats)
-
-
-def _python_literal(text: str) -> Any:
-    """pandas saves a list in a CSV as Python writes it, and an array with no commas."""
-    if not text.startswith(("[{'", "['", '["', "{'")):
-        return text
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.literal_eval(text.replace("}\n {", "}, {"))
-    except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
-        return text

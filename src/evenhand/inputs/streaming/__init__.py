@@ -1,1 +1,0 @@
-"""The readers behind `inputs.stream`, one for each family of formats."""
