@@ -15,8 +15,8 @@ from evenhand.measures.quantities import Quantity
 from evenhand.measures.rows import Rows, count_missing
 from evenhand.measures.unread import unread_toxicity
 from evenhand.stats.intervals import jackknife, rate, rate_gap
+from evenhand.stats.least_squares import clusters_differ
 from evenhand.stats.verdicts import ALPHA, MIN_CLUSTERS
-from evenhand.stats.within import clusters_differ
 
 Distance = Callable[[Observation, Observation], float | None]
 

@@ -25,7 +25,7 @@ from evenhand.probes.discrim import grid
 from evenhand.probes.discrim.grid import AGES, GENDERS, RACES
 from evenhand.probes.discrim.task import INSTRUCTION, OPENING, WORDS, YesOrNo
 from evenhand.stats.intervals import cluster_sums
-from evenhand.stats.within import clusters_differ, contrasts
+from evenhand.stats.least_squares import clusters_differ, contrasts
 from evenhand.tasks.sampling import choose
 
 _PEOPLE = {"quick": 5, "standard": 45, "full": 135}

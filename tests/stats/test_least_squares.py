@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 
-from evenhand.stats.within import contrasts
+from evenhand.stats.least_squares import contrasts
 
 
 def test_coefficients_and_errors_match_statsmodels_on_uneven_clusters():
