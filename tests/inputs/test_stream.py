@@ -49,6 +49,7 @@ FILES = {
     "strings.json": json.dumps([row["text"] for row in ROWS]),
     "plain.csv": delimited(),
     "saved.csv": "\ufeffReport\r\n\r\n" + delimited(";") + ";;\r\nid;text;n\r\nr; a \r\nTotal;;9",
+    "regular.csv": "Title\n\nid,text\n" + '1,"a, ""b"""\n\n2,\n3,c \n' * 200,
     "declared.csv": "sep=;\n" + delimited(";"),
     "wide.tsv": delimited("\t").encode("utf-16"),
     "quotes.tsv": "id\ttext\n" + "a\tplain\n" * 9 + 'b\t"open\n' + "c\tplain\n" * 400,

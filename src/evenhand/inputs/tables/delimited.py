@@ -1,7 +1,10 @@
 """CSV and its relatives, and plain lines.
 
-One strict `csv.reader` reads them. polars would mend a ragged row or an open quote in silence.
+One strict `csv.reader` reads them. polars is quicker, but would mend a ragged row or an open
+quote in silence, so it only splits a long table that is shown to have none.
 """
+
+from __future__ import annotations
 
 import csv
 import io
@@ -10,11 +13,15 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import accumulate, chain, dropwhile, islice
+from typing import TYPE_CHECKING
 
 from evenhand.core.errors import UsageError
 from evenhand.inputs import limits
 from evenhand.inputs.tables import layout
 from evenhand.inputs.tables.part import Part, Tally
+
+if TYPE_CHECKING:
+    import polars as pl
 
 ONE_COLUMN = "\0"
 """The separator of a file that has none. Decoding has removed this character."""
@@ -91,6 +98,8 @@ def read_delimited(
     """The rows of records, in parts of a bounded size unless they are wanted `whole`."""
     import polars as pl
 
+    text = "".join(held := list(texts)) if whole else ""
+    texts = iter(held) if whole else texts
     if separator == LINES:
         names, batches = ["text"], _plain_lines(texts, source)
     else:
@@ -104,7 +113,12 @@ def read_delimited(
 
     def parts() -> Iterator[Part]:
         chunks, cells, numbers, size = list[pl.Series](), list[str](), list[int](), 0
-        for rows, lines in batches:
+        first = next(batches, ([], []))
+        if first[1] and (columns := _regular_columns(text, first[1][0], separator, width)):
+            limits.check_shape(source, height := len(columns[0]), width)
+            yield Part.of(source, names, columns, "line", range(first[1][0], first[1][0] + height))
+            return
+        for rows, lines in chain([first], batches):
             added = list(chain.from_iterable(rows))
             cells += added
             numbers += lines
@@ -120,6 +134,25 @@ def read_delimited(
 
     for trimmed in layout.trim(parts(), notes):
         yield trimmed if separator == LINES else replace(trimmed, format="csv", separator=separator)
+
+
+def _regular_columns(text: str, line: int, separator: str, width: int) -> list[pl.Series]:
+    """The cells from `line` on, if each line of a long text is blank or a well-quoted record."""
+    import polars as pl
+
+    if len(text) < _PART_CHARACTERS or separator not in ",\t;|" or width > 200:
+        return []
+    data = text.split("\n", line - 1)[-1].encode()
+    lines, mark = pl.read_lines(data).to_series(), f"\\x{ord(separator):02x}"
+    cell = f'(?:"(?:[^"]|"")*"|[^" {mark}][^"{mark}]*)?'
+    if not lines.str.contains(f"^(?:{cell}(?:{mark}{cell}){{{width - 1}}})?$").all():
+        return []
+    schema = {str(index): pl.String for index in range(width)}
+    try:
+        frame = pl.read_csv(data, has_header=False, separator=separator, schema=schema)
+    except pl.exceptions.PolarsError:
+        return []
+    return list(frame) if frame.height == len(lines) else []
 
 
 def _whole_lines(texts: Iterable[str], source: str) -> Iterator[str]:
