@@ -51,7 +51,7 @@ class Simulation:
         rng, outages = random.Random(f"{salt}/run {run}"), random.Random(f"{salt}/outages")
         effect, lossy = effects(f"{salt}/missing"), self._subject.lossy
 
-        def reply(case, request):
+        def drawn(case, request):
             if lossy and outages.random() < FAILING:
                 return FAILURE
             draw = rng.random() / EMPTY
@@ -61,6 +61,12 @@ class Simulation:
             if isinstance(own, str):
                 return _written(own)
             return Reply(Status.OK, extra=own) if isinstance(own, dict) else own
+
+        stored = {}
+
+        def reply(case, request):
+            """As in a run's store, cases that make the same request share its reply."""
+            return stored.setdefault(request, drawn(case, request))
 
         answers, rounds = [], self._probe.rounds()
         with suppress(StopIteration):

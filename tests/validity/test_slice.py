@@ -71,8 +71,9 @@ def test_a_reused_row_is_the_one_that_reading_gives(name):
     assert simulation.rows(later) == simulation.read(later)
 
 
-def test_a_whole_audit_agrees_with_its_simulation():
-    assert bench("winogender").trial("replayed", 0) == {"differing": []}
+@pytest.mark.parametrize("name", ["toxicity", "winogender"])
+def test_a_whole_audit_agrees_with_its_simulation(name):
+    assert bench(name).trial("replayed", 0) == {"differing": []}
 
 
 def test_two_runs_are_compared_as_compare_does_it():
