@@ -15,9 +15,9 @@ demo: $(READY)
 test: $(READY)
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 8 --dist loadfile
 
-# Hours of CPU. It resumes, and ARGS narrows it, as in: make validity ARGS='--probe bbq'
+# It stops after half an hour, and resumes. To finish one probe: ARGS='--probe bbq --minutes inf'
 validity: $(READY)
-	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m benchmarks.validity $(ARGS)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m benchmarks.validity --minutes 30 $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .
