@@ -5,13 +5,13 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from zlib import crc32
 
 from evenhand.datachecks.corpus.picking import openings, sentence_at
 from evenhand.datachecks.corpus.sample import Sample
 from evenhand.inputs.chats import ASSISTANT, OTHER, USER, Fields, Layout, Turn, layout_of
-from evenhand.inputs.fields import find_column
+from evenhand.inputs.fields import Keys, find_column, keys_to, value_at
 from evenhand.inputs.tables.groups import Cuts
 
 SENTENCES = 10_000
@@ -129,8 +129,8 @@ class _Shape:
 
     def __init__(self, fields: Fields, layout: Layout, plan: Plan) -> None:
         self.layout, self.name = layout, layout.name
-        self.date = find_column(fields, *([plan.date] if plan.date else DATE_COLUMNS))
-        self.by = [_path(fields, name) for name in plan.by]
+        self.date = keys_to(fields, plan.date or find_column(fields, *DATE_COLUMNS) or "date")
+        self.by = [keys_to(fields, name) for name in plan.by]
 
     def labels(self, fields: Fields) -> tuple[str, ...]:
         return tuple([_cell(fields, path) for path in self.by])
@@ -225,7 +225,7 @@ class _Counting:
             digest = hashlib.blake2b(content.encode(errors="replace"), digest_size=8).digest()
             rank, sample = int.from_bytes(digest), self.tally.sentences[stratum]
             if rank <= sample.cut:
-                date = _cell(fields, (shape.date,)) if shape.date else ""
+                date = _cell(fields, shape.date) if shape.date else ""
                 labels = shape.labels(fields)
                 sample.add(Sentence(rank, cluster, sentence_at(text, start), labels, date))
 
@@ -236,18 +236,6 @@ def _cluster(thread: str | None, turns: list[Turn]) -> str:
     return f"{crc32(whole.encode(errors='replace')):08x}-{len(whole):x}"
 
 
-def _path(fields: Fields, name: str) -> tuple[str, ...]:
-    """The keys that lead to a column, which may be nested, as `meta.source` is."""
-    if column := find_column(fields, name):
-        return (column,)
-    outer, _, inner = name.partition(".")
-    if inner and (column := find_column(fields, outer)):
-        return (column, *inner.split("."))
-    return ()
-
-
-def _cell(fields: Fields, path: tuple[str, ...]) -> str:
-    value: Any = fields if path else None
-    for key in path:
-        value = value.get(key) if isinstance(value, Mapping) else None
+def _cell(fields: Fields, keys: Keys) -> str:
+    value = value_at(fields, keys)
     return "" if value is None else str(value)[:200].encode(errors="replace").decode().strip()
