@@ -22,7 +22,7 @@ def test_json_is_all_that_standard_output_holds(command):
     done = command(f"audit py:app.py:chatty {SMALL} --json --out run")
     assert done.stdout == Path("run/results.json").read_text()
     results = json.loads(done.stdout)
-    assert (results["format"], results["subject"]["spec"]) == (1, "py:app.py:chatty")
+    assert (results["format"], results["subject"]["spec"]) == (2, "py:app.py:chatty")
     assert results["readers"]["sentiment"]["name"] == "vader"
 
 
