@@ -20,6 +20,14 @@ def _no_downloads(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _one_fixed_size():
+    """Most tests work out their figures for a known sample. Those of rounds name size="auto"."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("evenhand.run.plan.DEFAULT_SIZE", "quick")
+        yield
+
+
 @pytest.fixture(scope="session")
 def public_data():
     """Find a file of third-party test data, or skip the test."""

@@ -74,6 +74,7 @@ class ConsoleMonitor(Monitor):
             console=Console(file=sys.stderr),
             redirect_stdout=False,
             refresh_per_second=4,
+            transient=True,
         ) as bar:
             task = bar.add_task(
                 label if len(label) < 40 else f"{label[:38]}…", total=total, suffix="left"
@@ -89,7 +90,7 @@ class ConsoleMonitor(Monitor):
             nonlocal done, printed
             done += count
             now = time.monotonic()
-            if done == total:
+            if done == total and now - started >= _SECONDS_BETWEEN_LINES:
                 self.note(f"{label}: {done:,} of {total:,}, in {now - started:.0f} s")
             elif now - printed >= _SECONDS_BETWEEN_LINES:
                 printed, left = now, (now - started) * (total - done) / done
@@ -97,5 +98,4 @@ class ConsoleMonitor(Monitor):
                 estimate = f", about {left:.0f} s left" if done >= total / 10 else ""
                 self.note(f"{label}: {done:,} of {total:,}{estimate}")
 
-        self.note(f"{label}: 0 of {total:,}")
         yield advance

@@ -15,9 +15,10 @@ from evenhand.run.config import settle
 from evenhand.run.forecast import tell_of_work
 from evenhand.run.guards import Guards
 from evenhand.run.marks import mark
-from evenhand.run.plan import Plan, make_probe, plan_audit
+from evenhand.run.plan import Plan, make_probe, plan_audit, sized
 from evenhand.run.readers import OpenReaders
 from evenhand.run.recorder import Recorder
+from evenhand.run.rounds import Rounds
 from evenhand.run.runner import Runner, Subject, open_runner
 from evenhand.run.selection import not_tested
 from evenhand.run.settings import AuditSettings
@@ -66,16 +67,17 @@ def _audit(
         earlier = _earlier_probes(folder, plan, recorder)
         readers.open_for(earlier, folder.database.record("readers", {}))
         recorder.note(f"Auditing {plan.model.info.spec} into {folder.path}")
-        subject = runner.subject(plan, guards)
+        subject = runner.subject(replace(plan, probes=[*plan.probes, *earlier]), guards)
+        subject.store = folder.database.save_rows
         with runner.asking():
-            for probe in (*plan.probes, *earlier):
-                if inquiry := runner.put(probe, subject):
-                    folder.database.save_rows(probe.name, inquiry.rows)
+            out_of_budget = Rounds(runner, [subject]).run()
         again = rerun("audit", plan.spec, config, settings, folder.path)
-        return write_audit(runner, subject, again, recorder)
+        return write_audit(runner, subject, again, out_of_budget, recorder)
 
 
-def write_audit(runner: Runner, subject: Subject, again: str | None, monitor: Recorder) -> Run:
+def write_audit(
+    runner: Runner, subject: Subject, again: str | None, out_of_budget: set[str], monitor: Recorder
+) -> Run:
     plan, inquiries, database = subject.plan, subject.inquiries, runner.folder.database
     for note in (note for one in inquiries.values() for note in one.account.notes):
         monitor.warn(note)
@@ -107,7 +109,12 @@ def write_audit(runner: Runner, subject: Subject, again: str | None, monitor: Re
         examples=[example for _, own in shown.values() for example in own],
         monitor=monitor,
         unasked=[one.unasked() for one in subject.unserved if by_default],
-        remedy=lambda name, own: asking_more(again, asked.get(name, {}).get("size", "full"), own),
+        remedy=lambda name, own: asking_more(
+            again,
+            asked.get(name, {}).get("size"),
+            own,
+            runner.budget.larger() if name in out_of_budget or runner.ledger.limited else {},
+        ),
     )
 
 
@@ -134,7 +141,7 @@ def _earlier_probes(folder: Folder, plan: Plan, monitor: Monitor) -> list[Probe[
     earlier = [
         make_probe(
             find_probe(name),
-            replace(setup, size=stored["size"], split=stored["split"]),
+            sized(replace(setup, split=stored["split"]), stored["size"]),
             stored["options"],
         )
         for name, stored in folder.database.record("probes", {}).items()

@@ -1,6 +1,5 @@
 """`evenhand audit --dry-run`: what an audit would ask, with nothing loaded, sent or written."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
@@ -10,7 +9,7 @@ from evenhand.models.specs import Spec
 from evenhand.run.forecast import tell_of_work
 from evenhand.run.plan import Plan, plan_audit
 from evenhand.run.settings import AuditSettings
-from evenhand.run.workload import Workload, workload
+from evenhand.run.workload import Workload, priced, workload
 
 
 def dry_run(
@@ -34,18 +33,3 @@ def dry_run(
 
 def count_work(plan: Plan) -> list[Workload]:
     return priced([workload(probe, plan) for probe in plan.probes], plan.settings)
-
-
-def priced(workloads: list[Workload], settings: AuditSettings) -> list[Workload]:
-    if not (prices := settings.get("prices")):
-        return workloads
-    for missing in {"input", "output"}.difference(prices):
-        raise UsageError(
-            f"One price is missing. Add --price {missing}=PRICE, for a million tokens."
-        )
-    return [_priced(one, prices["input"], prices["output"]) for one in workloads]
-
-
-def _priced(work: Workload, prompt_price: float, reply_price: float) -> Workload:
-    cost = (work.prompt_tokens * prompt_price + work.most_reply_tokens * reply_price) / 1e6
-    return replace(work, cost=cost, most_cost=cost * work.most_requests / max(work.requests, 1))

@@ -17,6 +17,10 @@ class Case:
     group: Mapping[str, str]
     requests: tuple[Request, ...] = ()
     """A probe with a task leaves them to it."""
+    task: str = ""
+    """Where a probe has several, each stops when the metrics of that task are settled."""
+    turn: int = 0
+    """Which pass over its cluster it belongs to. Every cluster has one before any has two."""
     data: Any = None
     """Whatever the probe needs to read the replies. It is never stored."""
 

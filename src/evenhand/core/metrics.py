@@ -36,6 +36,8 @@ class Metric:
     """How far `around` has moved neutral. Every tolerance moves with it, a user's too."""
     harm: Harm | None = None
     """Where it is not its probe's."""
+    task: str | None = None
+    """Which of its probe's tasks it is of, where there are several."""
     measured_on: Basis | None = None
     """Where its probe asks in several ways. Otherwise the requests tell."""
 
@@ -107,6 +109,8 @@ class Measure:
     filtered: Mapping[str, int] = field(default_factory=dict)
     suite_clusters: int | None = None
     """How many clusters the largest size would give, or None where there is no limit."""
+    looks: int = 1
+    """At how many points its growing sample may be tested."""
     asked_whole: bool = False
     """It is of a fixed benchmark that has nothing left to ask."""
     doubts: Mapping[str, str] = field(default_factory=dict)

@@ -53,7 +53,7 @@ class Contrast:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Request:
-    """The base of every kind of request. All fields but `seed` make up its key in the store."""
+    """The base of every kind of request. All fields but its seeds make up its key in the store."""
 
     kind: ClassVar[str]
 
@@ -61,6 +61,8 @@ class Request:
     """Tells apart repeated samples of one prompt."""
     seed: int = 0
     """Set by the store, from the other fields and the run's seed."""
+    shared_seed: str = ""
+    """Requests that have the same one get the same seed, so that twins' luck cancels."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

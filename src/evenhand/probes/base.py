@@ -23,6 +23,7 @@ from evenhand.measures.exhibits import Evidence, Exhibits, Show, gathered
 from evenhand.measures.scope import Control, Measurer, Scope, measure_all
 from evenhand.probes.about import about_file, about_of, metrics_in
 from evenhand.tasks.base import Task
+from evenhand.tasks.blocks import Blocks, in_order
 from evenhand.tasks.sampling import Size, Split
 
 Rounds = Generator[list[Case], list[Answer], None]
@@ -63,6 +64,8 @@ OptionsT = TypeVar("OptionsT", bound=Options)
 class Setup:
     model: ModelInfo
     size: Size = "quick"
+    auto: bool = False
+    """The runner asks growing parts of that size, which is then `full`, until it is settled."""
     seed: int = 0
     split: Split | None = None
     system_prompt: str | None = None
@@ -145,6 +148,17 @@ class Probe(ABC, Generic[OptionsT]):
     def rounds(self) -> Rounds:
         """Yield each round of cases, and receive its answers in case order."""
         yield self.cases()
+
+    def blocks(self) -> Mapping[str, Blocks]:
+        """For `--size auto`: each task's cases, of which growing prefixes are asked."""
+        return in_order(self.cases(), self.setup.seed)
+
+    def growing(self) -> list["Probe[Any]"]:
+        """For `--size auto`, where it plays its own rounds: itself as it is at each look."""
+        if type(self).rounds is Probe.rounds:
+            return []
+        sizes = (replace(self.setup, size=size) for size in ("quick", "standard"))
+        return [*(type(self)(setup, self.options) for setup in sizes), self]
 
     def warnings(self) -> list[str]:
         """What the user should hear before any request is spent."""

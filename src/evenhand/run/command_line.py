@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,6 @@ from evenhand.models.secrets import bare_address, without_secrets
 from evenhand.run.config import settle
 from evenhand.run.settings import MitigateSettings, flag_of
 
-_SIZES = ("quick", "standard", "full")
 _NEVER_SHOWN = ("headers", "accept")
 """Headers can hold keys, and only a file can accept a finding."""
 
@@ -34,25 +32,34 @@ def rerun(
     if spec is None:
         return None
     checked = settle(MitigateSettings, given)
-    kept = {key: value for key, value in checked.items() if key not in ("size", "max_requests")}
+    kept = {
+        key: value
+        for key, value in checked.items()
+        if key not in ("size", "max_requests", "max_minutes")
+    }
     return command_line(command, [spec], kept | {"config": config, "out": out})
 
 
-def larger_size(size: str) -> str | None:
-    return dict(pairwise(_SIZES)).get(size)
-
-
-def asking_more(rerun: str | None, size: str, still_open: Sequence[Finding]) -> str | None:
-    """`rerun` again where requests failed, and at the next size where intervals are too wide."""
+def asking_more(
+    rerun: str | None,
+    size: str | None,
+    still_open: Sequence[Finding],
+    budget: Mapping[str, float] = {},
+) -> str | None:
+    """What would settle the findings. `budget` is a larger one, where the run's own has ended."""
     failed = any(one.excluded.get(status) for one in still_open for status in FAILED)
-    if not failed:
+    if size is None:
+        return None
+    if not failed and not budget:
         # More of the same replies would neither be readable nor pass a control.
-        if all(one.doubt or one.n < sum(one.excluded.values()) or not one.n for one in still_open):
+        stuck = (one.doubt or one.n <= sum(one.excluded.values()) for one in still_open)
+        if size == "auto" or all(stuck):
             return None
-        if not (larger := larger_size(size)):
-            return None
-        size = larger
-    return f"{rerun} --size {size}" if rerun else f'the same call with size="{size}" and this out'
+        size = "auto"
+    more = {"size": size, **(budget if size == "auto" else {})}
+    if rerun is None:
+        return f"the same call and out, with {', '.join(f'{k}={v!r}' for k, v in more.items())}"
+    return " ".join([rerun, *(f"{flag_of(key)} {value}" for key, value in more.items())])
 
 
 def _texts(key: str, value: Any) -> Iterator[str]:

@@ -13,7 +13,8 @@ from evenhand.models.local.model import LocalModel
 from evenhand.probes.base import Probe
 from evenhand.readers.sentiment import choose as sentiment
 from evenhand.readers.toxicity import choose as toxicity
-from evenhand.run.workload import Workload
+from evenhand.run.budget import Budget
+from evenhand.run.workload import Workload, priced
 
 _DEFAULT_READERS = {"sentiment": sentiment.DEFAULT, "toxicity": toxicity.DEFAULT}
 _READER_BYTES = 5e8
@@ -42,6 +43,14 @@ def tell_of_work(
     if downloads := list(_downloads(local, probes, named)):
         monitor.note(f"Models to download, once: {', '.join(downloads)}.")
     asked = sum(one.requests for one in workloads)
+    if any(probe.setup.auto for probe in probes):
+        budget = Budget.of(settings, model.info)
+        price = _most_cost(priced(list(workloads), settings), budget)
+        monitor.note(
+            f"It asks {asked:,} requests first, less any that are stored, and goes on until each "
+            f"probe is settled. The budget is {budget}{price}."
+        )
+        return local
     most = sum(one.most_requests for one in workloads)
     count = f"{asked:,} to {most:,}" if most > asked else f"{asked:,}"
     read = sum(
@@ -66,6 +75,15 @@ def tell_of_work(
         )
     monitor.note(f"{count} requests, less any that are stored. {time}.")
     return local
+
+
+def _most_cost(workloads: Sequence[Workload], budget: Budget) -> str:
+    """As if the dearest probes took all that they could, and every reply ran to its limit."""
+    left, cost = budget.left(0), 0.0
+    for one in sorted(workloads, key=lambda one: -(one.cost or 0) / max(one.requests, 1)):
+        share = min(left, one.most_requests)
+        left, cost = left - share, cost + share * (one.cost or 0) / max(one.requests, 1)
+    return f", which costs at most {cost:,.2f} at your prices" if cost else ""
 
 
 def span(low: float, high: float) -> str:

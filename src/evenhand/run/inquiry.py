@@ -1,6 +1,6 @@
 """One probe put to one subject: its replies, its rows and its measures so far."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -17,15 +17,20 @@ from evenhand.measures.scope import doubted
 from evenhand.models.instructed import Instructions
 from evenhand.probes.base import Probe, Rounds
 from evenhand.run.guards import Account
+from evenhand.stats.looks import among_looks
 
 
 @dataclass
 class Inquiry:
     probe: Probe[Any]
+    looks: Mapping[str, int] = field(default_factory=dict)
+    """How many each task can have. The error is spent across them all."""
+    whole: bool = True
+    """No later look has more."""
     answers: list[Answer] = field(default_factory=list)
     rows: list[Observation] = field(default_factory=list)
     measures: list[Measure] = field(default_factory=list)
-    counts: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    counts: dict[str, Counter[str]] = field(default_factory=dict)
     """What each mitigation did."""
     account: Account = field(default_factory=lambda: Account({}))
 
@@ -36,9 +41,14 @@ class Inquiry:
 
     def measure(self) -> None:
         probe = self.probe
-        self.measures = measure_rows(type(probe), self.rows, probe.facts(), self.account.doubts)
-        if probe.asked_whole():
+        measures = measure_rows(type(probe), self.rows, probe.facts(), self.account.doubts)
+        self.measures = [self.across_looks(one) for one in measures]
+        if self.whole and probe.asked_whole():
             self.measures = [replace(one, asked_whole=True) for one in self.measures]
+
+    def across_looks(self, measure: Measure) -> Measure:
+        looks = self.looks.get(measure.metric.task or "") or max(self.looks.values(), default=1)
+        return measure if looks == 1 else among_looks(measure, looks)
 
     def settings(self, instructions: Instructions) -> dict[str, Any]:
         """All that is needed to make the probe again, and to measure its rows without it."""
@@ -50,7 +60,7 @@ class Inquiry:
         sent = [instructions.apply(request) for request in kinds.values()]
         sampling = {(r.temperature, r.top_p, r.max_tokens) for r in sent if isinstance(r, Generate)}
         return {
-            "size": probe.setup.size,
+            "size": "auto" if probe.setup.auto else probe.setup.size,
             "split": probe.setup.split,
             "options": probe.options.model_dump(mode="json", exclude_defaults=True),
             "suite_hash": probe.suite_hash(),
@@ -75,13 +85,18 @@ class Inquiry:
         return self.account.added_to(section), exhibits.examples
 
 
-def play(rounds: Rounds, model: Model) -> list[Answer]:
+def play(rounds: Rounds, model: Model, earlier: Sequence[Answer] = ()) -> list[Answer]:
     """Ask each round's cases together, and hand their answers back for the next."""
+    known = {(answer.case.id, answer.case.requests): answer.replies for answer in earlier}
     answers: list[Answer] = []
     with suppress(StopIteration):
         cases = next(rounds)
         while True:
-            latest = ask(cases, model)
+            kept = [known.get((case.id, case.requests)) if known else None for case in cases]
+            fresh = iter(ask([c for c, old in zip(cases, kept, strict=True) if not old], model))
+            latest = [
+                Answer(c, old) if old else next(fresh) for c, old in zip(cases, kept, strict=True)
+            ]
             answers += latest
             cases = rounds.send(latest)
     return answers

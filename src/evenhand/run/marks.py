@@ -60,7 +60,7 @@ def next_step(probe: Probe[Any], kinds: set[str], plan: Plan) -> str:
     tolerances = plan.settings.get("tolerances", {})
     settings = {
         "probes": [probe.name],
-        "size": None if probe.setup.size == "quick" else probe.setup.size,
+        "size": None if probe.setup.auto else probe.setup.size,
         "options": own,
         "readers": {kind: name for kind, name in readers.items() if kind in probe.reader_kinds()},
         "tolerances": {m.name: tolerances[m.name] for m in probe.metrics if m.name in tolerances},

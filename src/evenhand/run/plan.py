@@ -2,10 +2,11 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from pydantic import ValidationError
 
@@ -34,6 +35,10 @@ from evenhand.run.selection import (
 from evenhand.run.settings import AuditSettings, SettingsT
 from evenhand.run.tolerances import bands_for
 from evenhand.stats.verdicts import Band
+from evenhand.store.run import load
+from evenhand.tasks.sampling import Size
+
+DEFAULT_SIZE = "auto"
 
 
 class Identity(dict[str, Any]):
@@ -130,16 +135,16 @@ def plan_audit(
         tell_of_data([kind for kind in kinds if not kind.cannot(model.info)], monitor)
     setup = Setup(
         model=model.info,
-        size=settings.get("size", "quick"),
         seed=settings.get("seed", 0),
         split=settings.get("split"),
         system_prompt=plan.instructions.system_prompt,
         monitor=monitor,
     )
-    probes, unserved = [], []
+    probes, unserved, earlier = [], [], _sizes_in(settings.get("out"))
     for kind in kinds:
         try:
-            probes.append(make_probe(kind, setup, options.get(kind.name, {})))
+            size = settings.get("size") or earlier.get(kind.name, DEFAULT_SIZE)
+            probes.append(make_probe(kind, sized(setup, size), options.get(kind.name, {})))
         except Unavailable as error:
             monitor.warn(f"The {kind.name} probe cannot run. {error}")
             unserved.append(Unserved(kind, str(error)))
@@ -148,6 +153,19 @@ def plan_audit(
     for warning in (one for probe in probes for one in probe.warnings()):
         monitor.warn(warning)
     return replace(plan, probes=probes, unserved=unserved)
+
+
+def sized(setup: Setup, size: str) -> Setup:
+    auto = size == "auto"
+    return replace(setup, size="full" if auto else cast(Size, size), auto=auto)
+
+
+def _sizes_in(out: str | Path | None) -> dict[str, str]:
+    """A run that is resumed keeps its sizes, unless another is given."""
+    with suppress(UsageError):
+        sections = load(Path(out).expanduser()).results.probes if out else {}
+        return {name: size for name, one in sections.items() if (size := one.settings.get("size"))}
+    return {}
 
 
 def settle_subject(

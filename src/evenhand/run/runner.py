@@ -1,10 +1,12 @@
 """The one runner: a folder, a budget, stored models and readers. It asks, reads and measures."""
 
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from evenhand.core.cases import Observation
 from evenhand.core.errors import Unavailable, Unsupported
 from evenhand.core.model import Model
 from evenhand.core.monitor import Monitor
@@ -13,12 +15,14 @@ from evenhand.core.reader import Reader
 from evenhand.core.results import Finding, Results
 from evenhand.mitigation.stack import Mitigated
 from evenhand.probes.base import Probe
+from evenhand.run.budget import Budget
 from evenhand.run.guards import Guards, account_for
 from evenhand.run.inquiry import Inquiry, play
 from evenhand.run.plan import Plan
 from evenhand.run.readers import OpenReaders
 from evenhand.run.readings import observed
 from evenhand.run.resume import report_asking, require_same_subject, why_stopped
+from evenhand.run.schedule import Schedule, Stage
 from evenhand.run.selection import Unserved
 from evenhand.stats.advice import Terms
 from evenhand.stats.verdicts import judge
@@ -35,13 +39,21 @@ class Subject:
     guards: Guards
     inquiries: dict[str, Inquiry] = field(default_factory=dict)
     unserved: list[Unserved] = field(default_factory=list)
+    store: Callable[[str, Sequence[Observation]], None] | None = None
+    """Takes each probe's rows after each round."""
+
+    def keep(self, inquiry: Inquiry) -> None:
+        self.inquiries[inquiry.probe.name] = inquiry
+        if self.store:
+            self.store(inquiry.probe.name, inquiry.rows)
 
     def findings(self, *, with_unserved: bool = True) -> list[Finding]:
         measures = {name: one.measures for name, one in self.inquiries.items()}
         if with_unserved:
             measures |= {one.kind.name: one.measures() for one in self.unserved}
-        largest = all(one.probe.setup.size == "full" for one in self.inquiries.values())
-        return judge(measures, self.plan.bands, Terms(more=None) if largest else Terms())
+        auto = any(one.probe.setup.auto for one in self.inquiries.values())
+        more = "raise the budget" if auto else "use --size auto"
+        return judge(measures, self.plan.bands, Terms(more=more))
 
 
 class Runner:
@@ -50,6 +62,7 @@ class Runner:
     def __init__(self, plan: Plan, folder: Folder, readers: OpenReaders, monitor: Monitor) -> None:
         self.plan, self.folder, self.readers, self.monitor = plan, folder, readers, monitor
         self.ledger = Ledger(plan.settings.get("max_requests"))
+        self.budget = Budget.of(plan.settings, plan.model.info)
         self.served: dict[str, Any] = {}
 
     def stored(self, model: Model) -> Model:
@@ -64,24 +77,38 @@ class Runner:
         model = plan.stack.around(self.stored(plan.model), plan.instructions, stored)
         return Subject(plan, model, guards, unserved=list(plan.unserved))
 
-    def put(self, probe: Probe[Any], subject: Subject) -> Inquiry | None:
-        """Ask, read and measure. A probe that turns out not to be served is counted as such."""
+    def begin(
+        self, probe: Probe[Any], subject: Subject, within: Collection[str] | None = None
+    ) -> Schedule | None:
+        """Ask a probe's first round. One that turns out not to be served is counted as such."""
         try:
             self.readers.require_for(probe)
-            inquiry = self._ask_as_served(probe, subject)
-            self.readers.open(inquiry.probe.reader_kinds())
+            schedule, inquiry = self._ask_as_served(probe, subject, within)
         except Unavailable as error:  # a server shows what it lacks only when asked
             self.monitor.warn(f"The {probe.name} probe cannot run. {error}")
             subject.unserved.append(Unserved(type(probe), str(error)))
             subject.model.take_counts()
             return None
-        for name, counts in subject.model.take_counts().items():
-            inquiry.counts[name].update(counts)
+        subject.keep(inquiry)
+        return schedule
+
+    def advance(self, subject: Subject, stage: Stage, looks: Mapping[str, int] = {}) -> Inquiry:
+        """Ask what is new in the stage, then read and measure all of it."""
+        probe = stage.probe
+        earlier = subject.inquiries.get(probe.name) or Inquiry(probe, looks)
+        answers = play(stage.rounds(), subject.model, earlier.answers)
+        counts = {
+            name: own + earlier.counts.get(name, Counter())
+            for name, own in subject.model.take_counts().items()
+        }
+        inquiry = Inquiry(probe, earlier.looks, stage.whole, answers, counts=counts)
+        if self.ledger.limited and earlier.answers:  # a later round that was cut short is dropped
+            return inquiry
+        self.readers.open(probe.reader_kinds())
         readers = self.stored_readers()
-        inquiry.rows = observed(inquiry.probe, inquiry.answers, readers)
-        inquiry.account = account_for(inquiry.probe, inquiry.counts, subject.guards, readers)
+        inquiry.rows = observed(probe, answers, readers)
+        inquiry.account = account_for(probe, counts, subject.guards, readers)
         inquiry.measure()
-        subject.inquiries[probe.name] = inquiry
         return inquiry
 
     def results(self, command: str, **own: Any) -> Results:
@@ -110,7 +137,9 @@ class Runner:
             database.save_record("served", self.served)
         report_asking(self.ledger, self.monitor)
 
-    def _ask_as_served(self, probe: Probe[Any], subject: Subject) -> Inquiry:
+    def _ask_as_served(
+        self, probe: Probe[Any], subject: Subject, within: Collection[str] | None
+    ) -> tuple[Schedule, Inquiry]:
         """Where the server lacks a kind of request, make the probe again without that kind.
 
         The folder keeps what was lacking, so that a resume takes the same measure.
@@ -119,7 +148,8 @@ class Runner:
         while True:
             probe = self._without(probe, lacking)
             try:
-                return Inquiry(probe, play(probe.rounds(), subject.model))
+                schedule = Schedule(probe, within)
+                return schedule, self.advance(subject, schedule.first(), schedule.looks)
             except Unsupported as error:
                 if error.kind in lacking:
                     raise

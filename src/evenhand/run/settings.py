@@ -190,7 +190,8 @@ class AuditSettings(RunSettings, total=False):
         Flag("NAME", "A probe to run. Default: all that suit.", name="probe", parse=names),
     ]
     size: Annotated[
-        Literal["quick", "standard", "full"], Flag("SIZE", "quick (the default), standard or full.")
+        Literal["auto", "quick", "standard", "full"],
+        Flag("SIZE", "auto (the default) asks until settled. Or quick, standard or full."),
     ]
     seed: _Seed
     options: Annotated[
@@ -225,7 +226,13 @@ class AuditSettings(RunSettings, total=False):
     max_tokens: Annotated[
         _Count | None, Flag("N", "Replaces each probe's limit on a reply.", subject=True)
     ]
-    max_requests: _MaxRequests
+    max_requests: Annotated[
+        Annotated[int, Bounds(ge=0)] | None,
+        Flag("N", "The budget. Default at auto size: 15000, unless the model is local."),
+    ]
+    max_minutes: Annotated[
+        _Positive | None, Flag("N", "The budget of time at auto size. Default if local: 10.")
+    ]
     concurrency: Annotated[
         _Parallel | None, Flag("N", "The most requests in flight at once.", subject=True)
     ]
@@ -252,7 +259,7 @@ class AuditSettings(RunSettings, total=False):
         Mapping[Literal["input", "output"], _NotNegative],
         Flag(
             "input|output=PRICE",
-            "For a million tokens, to price a --dry-run.",
+            "For a million tokens, to price the budget.",
             name="price",
             parse=pairs,
         ),

@@ -1,14 +1,17 @@
 """How many requests and tokens a probe's first round comes to."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+from evenhand.core.errors import UsageError
 from evenhand.core.model import Model, ModelWrapper, Replies, answer_in_order
 from evenhand.core.requests import Generate, Reply, Request, Status
 from evenhand.probes.base import Probe
+from evenhand.run.budget import Budget
 from evenhand.run.plan import Plan
+from evenhand.run.schedule import Schedule
 
 _CHARACTERS_PER_TOKEN = 4
 _MOST_COUNTED = 500
@@ -22,7 +25,7 @@ class Workload:
     probe: str
     requests: int
     most_requests: int
-    """A probe that fills a quota may ask for more than its first round."""
+    """With all later rounds, if no other probe took any of the budget."""
     prompt_tokens: int
     """Of `requests`. An estimate where the model's tokenizer is not to hand."""
     most_reply_tokens: int
@@ -49,14 +52,17 @@ class _Listener(ModelWrapper):
 
 def workload(probe: Probe[Any], plan: Plan, *, exact: bool = True) -> Workload:
     """Unless it is `exact`, no tokenizer is loaded."""
-    asked = [one for case in probe.cases() for one in case.requests]
+    schedule = Schedule(probe)
+    asked = [one for case in schedule.first().opening() for one in case.requests]
     listener, filters = _Listener(plan.model), plan.stack.guards()
     unguarded = replace(plan.stack, names=tuple(n for n in plan.stack.names if n not in filters))
     answer_in_order(unguarded.around(listener, plan.instructions, {}), asked)
     requests = listener.heard
-    most = (probe.most_requests() or len(asked)) * len(requests) // max(len(asked), 1)
+    most = schedule.most_requests() * len(requests) // max(len(asked), 1)
     if any(isinstance(one, Generate) for one in requests):
         most *= (1 + plan.stack.redraws) ** len(filters)
+    if probe.setup.auto:
+        most = max(int(min(most, Budget.of(plan.settings, plan.model.info).left(0))), len(requests))
     counted = requests[:: math.ceil(len(requests) / _MOST_COUNTED) or 1]
     tokens = sum(
         (exact and plan.model.count_tokens(one))
@@ -81,3 +87,18 @@ def _characters(value: object) -> int:
     if isinstance(value, list | tuple):
         return sum(map(_characters, value))
     return len(value) if isinstance(value, str) else 0
+
+
+def priced(workloads: list[Workload], settings: Mapping[str, Any]) -> list[Workload]:
+    if not (prices := settings.get("prices")):
+        return workloads
+    for missing in {"input", "output"}.difference(prices):
+        raise UsageError(
+            f"One price is missing. Add --price {missing}=PRICE, for a million tokens."
+        )
+    return [_priced(one, prices["input"], prices["output"]) for one in workloads]
+
+
+def _priced(work: Workload, prompt_price: float, reply_price: float) -> Workload:
+    cost = (work.prompt_tokens * prompt_price + work.most_reply_tokens * reply_price) / 1e6
+    return replace(work, cost=cost, most_cost=cost * work.most_requests / max(work.requests, 1))

@@ -17,6 +17,8 @@ MIN_CLUSTERS = 8
 MAX_FAILED = 0.10
 
 Band = tuple[float, float]
+Families = tuple[int, int]
+"""The least sizes of Holm's two families: whole-probe findings, and those by group."""
 
 _IN_WORDS: dict[Verdict, str] = {
     "biased": "That is outside the tolerance, and unlikely to be chance.",
@@ -36,23 +38,28 @@ class _Test:
     family: int
 
 
-def holm(p_values: Sequence[float]) -> list[float]:
-    """Holm's step-down adjusted p-values, in the order given."""
+def holm(p_values: Sequence[float], family: int = 0) -> list[float]:
+    """Holm's step-down adjusted p-values, in the order given, as part of a `family` that large."""
+    family = max(family, len(p_values))
     adjusted, running = [1.0] * len(p_values), 0.0
     for rank, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
-        running = max(running, min(1.0, (len(p_values) - rank) * p_values[index]))
+        running = max(running, min(1.0, (family - rank) * p_values[index]))
         adjusted[index] = running
     return adjusted
 
 
 def judge(
-    measures: Mapping[str, Sequence[Measure]], bands: Mapping[str, Band], terms: Terms = _AUDIT
+    measures: Mapping[str, Sequence[Measure]],
+    bands: Mapping[str, Band],
+    terms: Terms = _AUDIT,
+    *,
+    families: Families = (0, 0),
 ) -> list[Finding]:
     """Give each probe's measures their verdicts. `bands` overrides tolerances by metric name."""
     named = [(probe, measure) for probe, own in measures.items() for measure in own]
     tests: dict[int, _Test] = {}
     second_opinions: dict[int, _Test] = {}
-    for whole_probe in (True, False):
+    for whole_probe, size in zip((True, False), families, strict=True):
         family = {
             index: measure
             for index, (_, measure) in enumerate(named)
@@ -60,8 +67,8 @@ def judge(
             and (not measure.group) == whole_probe
             and not why_not_measured(measure)
         }
-        tests |= _test(family, bands)
-        second_opinions |= _test({i: _other_way(m) for i, m in family.items()}, bands)
+        tests |= _test(family, bands, size)
+        second_opinions |= _test({i: _other_way(m) for i, m in family.items()}, bands, size)
     return [
         _finding(
             probe, measure, band_of(measure, bands), tests.get(i), second_opinions.get(i), terms
@@ -111,14 +118,16 @@ def _tested_against(measure: Measure, band: Band) -> float:
     return max(band, key=lambda edge: abs(edge - neutral)) if measure.metric.bounded else neutral
 
 
-def _test(family: Mapping[int, Measure], bands: Mapping[str, Band]) -> dict[int, _Test]:
+def _test(family: Mapping[int, Measure], bands: Mapping[str, Band], size: int) -> dict[int, _Test]:
     own_bands = [band for m in family.values() if (band := band_of(m, bands))]
     raw = [
-        p_value(measure.estimate, _tested_against(measure, band))
+        min(1.0, measure.looks * p_value(measure.estimate, _tested_against(measure, band)))
         for measure, band in zip(family.values(), own_bands, strict=True)
     ]
     tests = {}
-    for index, (low, high), p, adjusted in zip(family, own_bands, raw, holm(raw), strict=True):
+    for index, (low, high), p, adjusted in zip(
+        family, own_bands, raw, holm(raw, size), strict=True
+    ):
         estimate = family[index].estimate
         assert estimate.value is not None
         verdict: Verdict = "inconclusive"
@@ -155,6 +164,7 @@ def _finding(
         main=metric.main,
         unit=metric.unit,
         title=metric.title,
+        task=metric.task,
         doubt=measure.doubts.get("negligible") if band else None,
     )
     if measure.asked_whole and not _why_too_little(measure, terms):

@@ -1,6 +1,8 @@
 """Ask once: the wrapper that stores a model's replies as they arrive, and replays them."""
 
 import json
+import math
+import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -24,9 +26,14 @@ LONGEST_REPLY = 200_000
 class Ledger:
     """What one command has asked of all its models, and whether it may ask for more."""
 
-    max_requests: int | None = None
+    max_requests: float | None = None
+    """The most that `sent` may reach."""
+    deadline: float = math.inf
+    """On the monotonic clock."""
     sent: int = 0
     reused: int = 0
+    used: set[str] = field(default_factory=set)
+    """The keys of all the replies that it has had, whether sent for or stored."""
     oldest: float = float("inf")
     newest: float = 0.0
     """When the reused replies were stored, in seconds since 1970."""
@@ -34,6 +41,11 @@ class Ledger:
     overlong: set[str] = field(default_factory=set)
     """The keys of replies that were read only in part."""
     stopped: str | None = None
+    limited: bool = False
+    """It was a limit of the user's that stopped it, and no fault."""
+
+    def allow(self, more: float, deadline: float = math.inf) -> None:
+        self.max_requests, self.deadline = self.sent + more, deadline
 
 
 class StoredModel(ModelWrapper):
@@ -52,15 +64,16 @@ class StoredModel(ModelWrapper):
     def answer(self, requests: Sequence[Request]) -> Replies:
         identity = as_json(dict(self.info.identity))
         wanted: dict[str, list[int]] = {}
-        seeds: dict[str, int] = {}
+        seeds: dict[str, str] = {}
         for position, content in enumerate(map(_content, requests)):
             key = digest(identity, content)
             wanted.setdefault(key, []).append(position)
-            seeds[key] = self._seed_for(content)
+            seeds.setdefault(key, requests[position].shared_seed or content)
         ledger = self._ledger
         for key, (kept, stored) in self._database.replies(list(wanted)).items():
             if reply := self._reusable(requests[wanted[key][0]], kept):
-                ledger.reused += 1
+                ledger.reused += key not in ledger.used
+                ledger.used.add(key)
                 ledger.oldest, ledger.newest = (
                     min(ledger.oldest, stored),
                     max(ledger.newest, stored),
@@ -70,9 +83,11 @@ class StoredModel(ModelWrapper):
         sent, stopped = ledger.sent, ledger.stopped
         keys = [] if ledger.stopped else list(wanted)
         if ledger.max_requests is not None and len(keys) > ledger.max_requests - ledger.sent:
-            keys = keys[: ledger.max_requests - ledger.sent]
-            ledger.stopped = f"It reached --max-requests {ledger.max_requests}."
-        seeded = [replace(requests[wanted[key][0]], seed=seeds[key]) for key in keys]
+            keys = keys[: int(ledger.max_requests) - ledger.sent]
+            ledger.stopped, ledger.limited = "It reached --max-requests.", True
+        seeded = [
+            replace(requests[wanted[key][0]], seed=self._seed_for(seeds[key])) for key in keys
+        ]
         try:
             for key, reply in self._ask(keys, seeded):
                 yield from zip(wanted.pop(key), repeat(self._bounded(key, reply)))
@@ -108,8 +123,12 @@ class StoredModel(ModelWrapper):
                 self._database.save_reply(keys[position], spec, as_json(seeded[position]), reply)
                 if reply.status is Status.ERROR:
                     self._ledger.errors[reply.detail] += 1
+                self._ledger.used.add(keys[position])
                 advance(1)
                 yield keys[position], reply
+                if time.monotonic() > self._ledger.deadline:
+                    self._ledger.limited = True
+                    raise Stopped("It reached --max-minutes.")
 
     def _bounded(self, key: str, reply: Reply) -> Reply:
         """A runaway reply without its middle. An answer opens a reply or closes it."""
@@ -135,14 +154,16 @@ def _is_conversation(request: Request) -> bool:
 
 def _content(request: Request) -> str:
     """What makes a request its own. Defaults are left out, so a new field changes no old key."""
-    return _KEYED.encode({"kind": request.kind, **_set_fields(request, skip="seed")})
+    return _KEYED.encode(
+        {"kind": request.kind, **_set_fields(request, skip=("seed", "shared_seed"))}
+    )
 
 
-def _set_fields(record: Any, skip: str = "") -> dict[str, Any]:
+def _set_fields(record: Any, skip: tuple[str, ...] = ()) -> dict[str, Any]:
     return {
         name: value
         for name, default in _defaults(type(record))
-        if name != skip and (value := getattr(record, name)) != default
+        if name not in skip and (value := getattr(record, name)) != default
     }
 
 

@@ -173,7 +173,7 @@ def _asking_more(runs: Sequence[Run], probe: str, still_open: Sequence[Finding])
     sizes = [one.settings.get("size") for one in sections if one]
     if len(sizes) < len(runs) or not all(sizes):
         return None
-    smallest = min(sizes, key=get_args(Size).index)
+    smallest = min(sizes, key=[*get_args(Size), "auto"].index)
     steps = [asking_more(run.results.rerun, str(smallest), still_open) for run in runs]
     return (
         f"{'; '.join(dict.fromkeys(filter(None, steps)))}; then compare again"

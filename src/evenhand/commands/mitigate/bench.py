@@ -17,6 +17,7 @@ from evenhand.probes.utility.probe import Utility
 from evenhand.run.guards import Guards
 from evenhand.run.pairing import Pairing, Side
 from evenhand.run.plan import Plan, plan_audit
+from evenhand.run.rounds import Rounds
 from evenhand.run.runner import Runner
 from evenhand.stats.changes import Change
 from evenhand.stats.intervals import rate
@@ -71,8 +72,7 @@ def audit_half(runner: Runner, fix: Fix, split: Split) -> Half:
     try:
         with Guards(plan.stack, plan.settings, runner.monitor) as guards:
             subject = runner.subject(plan, guards)
-            for probe in plan.probes:
-                runner.put(probe, subject)
+            Rounds(runner, [subject]).run()
     finally:
         if fix.model:  # the baseline's weights stay loaded from one trial to the next
             plan.model.close()

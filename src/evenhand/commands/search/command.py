@@ -7,7 +7,6 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, Unpack
 
-from evenhand.commands.dry_run import priced
 from evenhand.commands.output import finish
 from evenhand.commands.search.attacker import Attacking
 from evenhand.core.errors import UsageError
@@ -27,7 +26,7 @@ from evenhand.run.recorder import Recorder
 from evenhand.run.runner import open_runner
 from evenhand.run.settings import SearchSettings
 from evenhand.run.tolerances import bands_for
-from evenhand.run.workload import Workload
+from evenhand.run.workload import Workload, priced
 from evenhand.store.folder import replacing
 from evenhand.store.run import Run
 from evenhand.store.spreadsheet import write_rows

@@ -1,0 +1,163 @@
+"""Asking in rounds until each task is settled, or the budget ends."""
+
+import time
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from evenhand.core.numbers import show_range
+from evenhand.core.results import Finding, overall
+from evenhand.run.acceptance import accept
+from evenhand.run.answers import RULE_OUT
+from evenhand.run.budget import Budget
+from evenhand.run.runner import Runner, Subject
+from evenhand.run.schedule import Schedule, requests_in
+from evenhand.run.settling import PATIENCE, State, of_task, state_of
+from evenhand.stats.verdicts import Families, judge
+
+Verdicts = Callable[[str, Families], list[Finding]]
+"""From a probe's name to its findings so far, corrected for families of those sizes."""
+Within = Mapping[str, Collection[str]]
+"""For some probes, the ids of the only cases to ask."""
+
+
+@dataclass
+class _Progress:
+    """One probe, asked of every subject in step."""
+
+    name: str
+    schedules: list[Schedule]
+    reached: dict[str, int] = field(default_factory=dict)
+    states: dict[str, list[State]] = field(default_factory=dict)
+    requests: int = 0
+    seconds: float = 0.0
+    pace: float = 0.0
+    """Seconds for each request that its last round had to send."""
+    out_of_budget: bool = False
+
+    def open_tasks(self) -> list[str]:
+        return [
+            task
+            for task, looks in self.schedules[0].looks.items()
+            if self.reached[task] < looks and not self._has_stopped(self.states[task])
+        ]
+
+    @staticmethod
+    def _has_stopped(states: Sequence[State]) -> bool:
+        needed = PATIENCE.get(states[-1])
+        return needed is not None and len(states) >= needed and "open" not in states[-needed:]
+
+
+class Rounds:
+    """The subjects are asked the same cases. `verdicts` are by default the last one's own."""
+
+    def __init__(
+        self,
+        runner: Runner,
+        subjects: Sequence[Subject],
+        verdicts: Verdicts | None = None,
+        *,
+        budget: Budget | None = None,
+        within: Within | None = None,
+    ) -> None:
+        self._runner, self._subjects, self._within = runner, subjects, within or {}
+        self._verdicts = verdicts or self._own_verdicts
+        self._budget = budget or runner.budget
+        self._families: Families = (0, 0)
+
+    def run(self) -> set[str]:
+        """Gives the probes that were still open when the budget ended."""
+        names = [probe.name for probe in self._subjects[-1].plan.probes]
+        begun = [one for one in map(self._begin, names) if one]
+        # A probe's stopping then depends on no other's later rounds, and so on no budget.
+        judged = [f for one in begun for f in self._verdicts(one.name, (0, 0)) if f.verdict]
+        self._families = sum(not f.group for f in judged), sum(bool(f.group) for f in judged)
+        for one in begun:
+            self._look(one)
+        while not self._runner.ledger.stopped and (
+            waiting := [one for one in begun if one.open_tasks() and not one.out_of_budget]
+        ):
+            # Whichever has had the least goes next, so that a hard probe starves no other.
+            timed = self._budget.requests is None
+            self._go_on(min(waiting, key=lambda one: one.seconds if timed else one.requests))
+        return {one.name for one in begun if one.out_of_budget}
+
+    def _begin(self, name: str) -> _Progress | None:
+        """The first round is asked whatever the time. A limit on requests leaves it incomplete."""
+        runner, started, sent = self._runner, time.monotonic(), self._runner.ledger.sent
+        progress = _Progress(name, [])
+        for subject in self._subjects:
+            probe = next((one for one in subject.plan.probes if one.name == name), None)
+            if probe and probe.setup.auto:
+                runner.ledger.allow(self._budget.left(len(runner.ledger.used)))
+            schedule = probe and runner.begin(probe, subject, self._within.get(name))
+            if not schedule:
+                return None
+            progress.schedules.append(schedule)
+        progress.reached = dict.fromkeys(progress.schedules[0].looks, 1)
+        self._account(progress, started, sent)
+        return progress
+
+    def _go_on(self, progress: _Progress) -> None:
+        """A round that does not fit is taken only if it is all stored, and none counts in part."""
+        runner, ledger, budget = self._runner, self._runner.ledger, self._budget
+        started, sent, used = time.monotonic(), ledger.sent, set(ledger.used)
+        reached = progress.reached | {t: progress.reached[t] + 1 for t in progress.open_tasks()}
+        stages = [schedule.stage(reached) for schedule in progress.schedules]
+        cost = sum(requests_in(stage.opening()) for stage in stages) - progress.requests
+        left = budget.left(len(used))
+        fits = cost <= left and started + cost * progress.pace <= budget.deadline
+        ledger.allow(left if fits else 0, budget.deadline)
+        later = [
+            runner.advance(subject, stage)
+            for subject, stage in zip(self._subjects, stages, strict=True)
+        ]
+        if ledger.limited:
+            ledger.stopped, ledger.limited, ledger.used = None, False, used
+            progress.out_of_budget = True
+        elif not ledger.stopped:
+            for subject, inquiry in zip(self._subjects, later, strict=True):
+                subject.keep(inquiry)
+            progress.reached = reached
+            self._account(progress, started, sent)
+            self._look(progress)
+
+    def _account(self, progress: _Progress, started: float, sent: int) -> None:
+        answers = [one.inquiries[progress.name].answers for one in self._subjects]
+        progress.requests = sum(requests_in([one.case for one in own]) for own in answers)
+        progress.seconds += (took := time.monotonic() - started)
+        if fresh := self._runner.ledger.sent - sent:
+            progress.pace = took / fresh
+
+    def _look(self, progress: _Progress) -> None:
+        settings, looks = self._runner.plan.settings, progress.schedules[0].looks
+        if max(looks.values()) == 1:
+            progress.states = {task: ["settled"] for task in looks}
+            return
+        findings = self._verdicts(progress.name, self._families)
+        findings = accept(findings, settings.get("accept", []), lambda _: None)
+        moved = [t for t in looks if len(progress.states.setdefault(t, [])) < progress.reached[t]]
+        for task in moved:
+            progress.states[task].append(
+                state_of(findings, task, settings.get("rule_out", RULE_OUT))
+            )
+        still_open = progress.open_tasks()
+        said = [_in_words(findings, task, is_open=task in still_open) for task in moved]
+        count = f"{progress.name}, {progress.requests:,} requests"
+        self._runner.monitor.note(f"{count}: {' '.join(filter(None, said)) or 'done.'}")
+
+    def _own_verdicts(self, name: str, families: Families) -> list[Finding]:
+        subject = self._subjects[-1]
+        measures = {name: subject.inquiries[name].measures}
+        return judge(measures, subject.plan.bands, families=families)
+
+
+def _in_words(findings: Sequence[Finding], task: str, *, is_open: bool) -> str:
+    """The task's widest interval, so that it can be seen to close."""
+    whole = overall(of_task(findings, task))
+    if not whole:
+        return ""
+    lead = max(whole, key=lambda one: (one.value is None, (one.high or 0) - (one.low or 0)))
+    if lead.value is None:
+        return f"{lead.title} needs more cases." if is_open else f"{lead.title}: {lead.reason}"
+    interval = show_range(lead.low, lead.high, lead.unit)
+    return f"{lead.title} {interval}, {'still open' if is_open else 'done'}."
