@@ -15,6 +15,7 @@ Value = str | Callable[[Observation], float]
 
 TIE = "tie"
 """The status of a row in which two options were equally likely. It has no answer."""
+_OK = Status.OK.value  # looking up an enum's member for each row is slow
 _STATUSES = frozenset({*(status.value for status in Status), TIE})
 
 
@@ -28,7 +29,9 @@ class Where:
         return all(cell(row, key) in wanted for key, wanted in self.cells.items())
 
     def among(self, rows: Rows) -> Rows:
-        return list(filter(self, rows)) if self.cells else rows
+        for key, wanted in self.cells.items():
+            rows = [row for row in rows if cell(row, key) in wanted]
+        return rows
 
 
 EVERY = Where()
@@ -43,7 +46,7 @@ def cell(row: Observation, key: str) -> Cell:
 
 
 def usable(rows: Rows) -> list[Observation]:
-    return [row for row in rows if row.status == Status.OK]
+    return [row for row in rows if row.status == _OK]
 
 
 def is_filtered(row: Observation) -> bool:
@@ -72,7 +75,10 @@ def by(rows: Rows, key: str) -> dict[str, list[Observation]]:
 
 def count_missing(rows: Iterable[Observation], outcomes: Iterable[str] = ()) -> dict[str, int]:
     """How many rows have each status other than `ok` and the metric's own `outcomes`."""
-    counts = Counter(row.status for row in rows)
+    return _missing(Counter([row.status for row in rows]), outcomes)
+
+
+def _missing(counts: Counter[str], outcomes: Iterable[str] = ()) -> dict[str, int]:
     missing = _STATUSES - {Status.OK, *outcomes}
     always_shown = {Status.ERROR, Status.REFUSED}
     return {name: counts[name] for name in sorted(missing) if counts[name] or name in always_shown}
@@ -82,11 +88,12 @@ def measured(
     metric: Metric, estimate: Estimate, rows: Rows, group: Mapping[str, str] | None = None
 ) -> Measure:
     """A measure that rests on the usable ones of `rows`, and counts the others by name."""
+    counts = Counter([row.status for row in rows])
     return Measure(
         metric=metric,
         estimate=estimate,
-        n=len(usable(rows)),
+        n=counts[_OK],
         group=group or {},
-        excluded=count_missing(rows),
-        filtered=dict(Counter(row.status for row in rows if is_filtered(row))),
+        excluded=_missing(counts),
+        filtered={status: count for status, count in counts.items() if status not in _STATUSES},
     )
