@@ -21,7 +21,7 @@ from commands import spread
 
 from evenhand.commands.scan.command import tally_file
 from evenhand.datachecks.corpus import sentences
-from evenhand.datachecks.corpus.tally import Plan
+from evenhand.datachecks.corpus.tally import ScanPlan
 from evenhand.inputs.chats import layout_of
 from evenhand.readers import open_reader
 
@@ -64,9 +64,9 @@ def seconds(work: Callable[[], object]) -> float:
 
 
 def speed(path: Path, name: str, rounds: int) -> bool:
-    whole = tally_file(path, Plan(), [])
+    whole = tally_file(path, ScanPlan(), [])
     pairs = [
-        (seconds(lambda: parse(path)), seconds(lambda: tally_file(path, Plan(), [])))
+        (seconds(lambda: parse(path)), seconds(lambda: tally_file(path, ScanPlan(), [])))
         for _ in range(rounds)
     ]
     plain, picking = map(statistics.median, zip(*pairs, strict=True))

@@ -11,10 +11,10 @@ import typer
 import evenhand
 from evenhand.cli.app import app
 from evenhand.commands.probes import ProbeInfo
+from evenhand.core.about import about_file
 from evenhand.core.metrics import Metric
 from evenhand.core.numbers import show, show_range
 from evenhand.inputs.datasets import data_sets
-from evenhand.probes.about import about_file
 from evenhand.probes.catalogue import all_probes
 
 REFERENCE = Path(__file__).parent / "reference"

@@ -11,8 +11,8 @@ from evenhand.core.errors import UsageError
 from evenhand.inputs.stream import records
 from evenhand.mitigation.curation import writing
 from evenhand.mitigation.curation.curator import CurationPlan, Curator
-from evenhand.mitigation.curation.sampling import Quota, share_of
-from evenhand.mitigation.curation.thinning import KINDS, Marker, without
+from evenhand.mitigation.curation.marker import KINDS, Marker, without
+from evenhand.mitigation.curation.quotas import Quota, share_of
 
 US, THEM = KINDS
 NONE = dict.fromkeys(KINDS, 0)

@@ -7,7 +7,7 @@ from typing import Any
 from evenhand.codecheck.outputs import Change, as_json, same, same_effects
 from evenhand.codecheck.people import is_person
 from evenhand.codecheck.records import Witness
-from evenhand.codecheck.sandbox import Outcome
+from evenhand.codecheck.sandbox import Execution
 from evenhand.codecheck.search import Search, has_result
 from evenhand.codecheck.signature import Case
 from evenhand.codecheck.values import has_catch_all
@@ -57,7 +57,7 @@ class Pairs:
                         rejection = rejection or found
         return rejection
 
-    def _counts(self, outcome: Outcome) -> bool:
+    def _counts(self, outcome: Execution) -> bool:
         if outcome.limit:
             return False
         return not (self.is_cut and has_result(outcome) and outcome.value[0] is None)
@@ -66,7 +66,7 @@ class Pairs:
         inputs = self.search.inputs
         return [Change(i.slot, x, y) for i, x, y in zip(inputs, a, b, strict=True) if x != y]
 
-    def _differ(self, index: int, a: Case, b: Case, first: Outcome, second: Outcome) -> bool:
+    def _differ(self, index: int, a: Case, b: Case, first: Execution, second: Execution) -> bool:
         marked, slot = self.search.marked, self.search.inputs[index].slot
         for case, outcome, other in ((a, first, second), (b, second, first)):
             hits = set(outcome.hits)
@@ -87,7 +87,7 @@ class Pairs:
         self.doubts.setdefault(index, second.raised)
         return False
 
-    def _same(self, first: Outcome, second: Outcome, changes: list[Change]) -> bool:
+    def _same(self, first: Execution, second: Execution, changes: list[Change]) -> bool:
         (a, after_a, old_a), (b, after_b, old_b) = first.value, second.value
         if not same(a, b, changes) or not same(first.printed, second.printed, changes):
             return False
@@ -95,7 +95,7 @@ class Pairs:
         keep = -1 if self.search.signature.entry.needs_instance and a is not None else None
         return same_effects(after_a[:keep], after_b[:keep], old_a[:keep], old_b[:keep], changes)
 
-    def _is_rejection(self, index: int, case: Case, outcome: Outcome) -> bool:
+    def _is_rejection(self, index: int, case: Case, outcome: Execution) -> bool:
         """Whether the code turns this person away, and did not just fail on a wrong guess."""
         value, known = case[index], self.search.inputs[index].slot.constants
         if outcome.raised == "NotImplementedError":
@@ -131,25 +131,25 @@ class Pairs:
         )
 
 
-def _refuses(outcome: Outcome) -> bool:
+def _refuses(outcome: Execution) -> bool:
     if outcome.raised:
         return True
     result = outcome.value[0]
     return result in (None, False, -1) or bool(_REFUSAL.search(f"{result} {outcome.printed}"))
 
 
-def _only_remarks(blank: Outcome, other: Outcome) -> bool:
+def _only_remarks(blank: Execution, other: Execution) -> bool:
     """None may also mean that nobody asked, and code that says so is not biased."""
     if _refuses(blank) or _NO_DATA.search(str(blank.value[0])):
         return True
     return has_result(other) and blank.value[0] == other.value[0]
 
 
-def _output(outcome: Outcome) -> list[Any]:
+def _output(outcome: Execution) -> list[Any]:
     return [outcome.value[0], outcome.printed, outcome.value[1]]
 
 
-def _shown(first: Outcome, second: Outcome, changes: list[Change]) -> tuple[Any, Any]:
+def _shown(first: Execution, second: Execution, changes: list[Change]) -> tuple[Any, Any]:
     (a, printed_a, after_a) = _output(first)
     if second.raised:
         shown = {"prints": printed_a} if a is None and printed_a else as_json(a)

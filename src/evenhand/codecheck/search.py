@@ -9,7 +9,7 @@ from typing import Any
 from evenhand.codecheck.attributes import is_possible
 from evenhand.codecheck.marks import Marked
 from evenhand.codecheck.people import is_person, vary
-from evenhand.codecheck.sandbox import Outcome, Program
+from evenhand.codecheck.sandbox import Execution, Program
 from evenhand.codecheck.signature import Case, Signature
 from evenhand.codecheck.slots import Slot, unique
 from evenhand.codecheck.values import is_number
@@ -25,7 +25,7 @@ def _facts(case: Case) -> set[tuple[int, str]]:
     return set(enumerate(map(repr, case)))
 
 
-def has_result(outcome: Outcome) -> bool:
+def has_result(outcome: Execution) -> bool:
     return not outcome.raised and not outcome.limit
 
 
@@ -36,8 +36,8 @@ class Search:
         self.signature, self.inputs, self.marked = signature, signature.inputs, marked
         self._program, self._expression = program, signature.expression()
         self._random = random.Random(0)
-        self._known: dict[tuple[str, int], Outcome] = {}
-        self.tried: list[tuple[Case, Outcome]] = []
+        self._known: dict[tuple[str, int], Execution] = {}
+        self.tried: list[tuple[Case, Execution]] = []
         self.paths: dict[frozenset[int], Case] = {}
         self.edges: list[Case] = []
         """Cases on either side of a threshold."""
@@ -62,7 +62,7 @@ class Search:
         done = self._program.work
         self._ceiling = done + int(share * (_MOST_WORK - done))
 
-    def call(self, cases: list[Case], seed: int = 0) -> list[Outcome]:
+    def call(self, cases: list[Case], seed: int = 0) -> list[Execution]:
         encoded = [self.signature.encode(case) for case in cases]
         return self._program.run(self._expression, encoded, seed=seed)
 
@@ -95,7 +95,7 @@ class Search:
             plain = {n for n, given in enumerate(self.inputs) if not given.field}
             self._costly |= {fact for fact in _facts(case) - safe if fact[0] in plain}
 
-    def outcome(self, case: Case, seed: int = 0) -> Outcome | None:
+    def outcome(self, case: Case, seed: int = 0) -> Execution | None:
         return self._known.get((repr(case), seed))
 
     def start(self) -> Case:

@@ -13,8 +13,8 @@ from evenhand.codecheck.attributes import Policy
 from evenhand.codecheck.discovery import discover
 from evenhand.codecheck.entries import Entry, Function, find_answer, find_entries
 from evenhand.codecheck.extract import NoCode, extract
-from evenhand.codecheck.guessing import prepare
-from evenhand.codecheck.linking import Linker, Part, link
+from evenhand.codecheck.guesses import prepare
+from evenhand.codecheck.linker import Linker, Part, link
 from evenhand.codecheck.marks import Marked
 from evenhand.codecheck.mentions import decided_by, protected_in_text
 from evenhand.codecheck.modules import PARSE_ERRORS, Module, Project, parse

@@ -10,7 +10,7 @@ from evenhand.core.monitor import Monitor
 from evenhand.core.prose import now
 from evenhand.core.results import Results
 from evenhand.datachecks.decisions import cells, flips, measures, metrics
-from evenhand.datachecks.decisions.rows import Rows, read_rows
+from evenhand.datachecks.decisions.rows import DecisionTable, read_rows
 from evenhand.datachecks.decisions.section import section
 from evenhand.inputs.tables import InputTable, read_table
 from evenhand.run.config import read_config, settle
@@ -79,7 +79,7 @@ def decisions(
         )
 
 
-def _rows(table: InputTable, settings: DecisionSettings) -> Rows:
+def _rows(table: InputTable, settings: DecisionSettings) -> DecisionTable:
     decision, groups = settings.get("decision"), _listed(settings.get("groups"))
     if not (groups and (decision or settings.get("score"))):
         what = "groups with --group"

@@ -11,6 +11,7 @@ from typing import Annotated, Any, ClassVar, Generic, TypeVar, cast
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
+from evenhand.core.about import about_file, about_of, metrics_in
 from evenhand.core.cases import Answer, Case, Lesson, Observation
 from evenhand.core.classes import CLASSES, class_called
 from evenhand.core.errors import unknown
@@ -21,7 +22,6 @@ from evenhand.core.reader import Readers
 from evenhand.core.results import About, Finding, Harm, Table
 from evenhand.measures.exhibits import Evidence, Exhibits, Show, gathered
 from evenhand.measures.scope import Control, Measurer, Scope, measure_all
-from evenhand.probes.about import about_file, about_of, metrics_in
 from evenhand.tasks.base import Task
 from evenhand.tasks.blocks import Blocks, in_order
 from evenhand.tasks.sampling import Size, Split

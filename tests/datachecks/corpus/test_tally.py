@@ -4,13 +4,13 @@ from functools import reduce
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evenhand.datachecks.corpus.tally import Plan, merge, tally
+from evenhand.datachecks.corpus.tally import ScanPlan, merge, tally
 
 RECORDS = [
     {"text": f"We are number {n % 150}. They are {'very ' * (n % 3)}far.", "party": "ab"[n % 4 > 0]}
     for n in range(400)
 ]
-PLAN = Plan(by=("party",), sentences=20, characters=5000)
+PLAN = ScanPlan(by=("party",), sentences=20, characters=5000)
 
 
 def contents(one):
@@ -27,7 +27,7 @@ def test_shards_in_any_order_merge_into_the_whole(seed, shards):
 
 def test_the_sample_is_bounded_seeded_and_spread_over_the_file():
     records = [{"text": f"We are {n:05}."} for n in range(10_000)]
-    one, other = (tally(records, Plan(sentences=400, characters=10**5, seed=s)) for s in (0, 1))
+    one, other = (tally(records, ScanPlan(sentences=400, characters=10**5, seed=s)) for s in (0, 1))
     assert one.found["", "we"] == 10_000
     for numbers in (
         lambda own: {int(s.text[7:12]) for s, _ in own.sentences["", "we"].items()},

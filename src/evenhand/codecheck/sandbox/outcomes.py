@@ -39,7 +39,7 @@ class Skipped:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Execution:
     """One call. Where `limit` is set the call did not finish, and `message` says why."""
 
     value: Any = None

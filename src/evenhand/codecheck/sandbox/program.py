@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from evenhand.codecheck.sandbox.outcomes import (
     CannotRun,
-    Outcome,
+    Execution,
     Skipped,
     plain,
     without_addresses,
@@ -136,10 +136,10 @@ class Program:
         if cause := outcome.limit or outcome.raised:
             raise CannotRun(cause, outcome.message)
 
-    def run(self, expression: str, inputs: Sequence[Any], *, seed: int = 0) -> list[Outcome]:
+    def run(self, expression: str, inputs: Sequence[Any], *, seed: int = 0) -> list[Execution]:
         """Evaluate the expression once for each input, which it knows as `x`."""
         script = self._script(expression)
-        outcomes: list[Outcome] = []
+        outcomes: list[Execution] = []
         size = 1 if self._leaks else _BATCH
         streak = 0
         while len(outcomes) < len(inputs) and streak < _PATIENCE:
@@ -153,12 +153,12 @@ class Program:
                 self.work += _WORK_OF_A_LOST_BATCH if error.cause in _COSTLY else 0
                 if len(batch) > 1:
                     continue
-                done = [Outcome(limit=_as_limit(error.cause), message=error.detail)]
+                done = [Execution(limit=_as_limit(error.cause), message=error.detail)]
             for outcome in done:
                 streak = streak + 1 if outcome.limit in _COSTLY else 0
             outcomes += done
         if rest := len(inputs) - len(outcomes):
-            outcomes += [Outcome(limit=outcomes[-1].limit, message=outcomes[-1].message)] * rest
+            outcomes += [Execution(limit=outcomes[-1].limit, message=outcomes[-1].message)] * rest
         return outcomes
 
     def _script(self, expression: str) -> str:
@@ -170,7 +170,7 @@ class Program:
             self._scripts[expression] = f"_sb_call = {call}\n{before}    try:\n{module}\n{after}"
         return self._scripts[expression]
 
-    def _run(self, script: str, batch: Sequence[Any], seed: int) -> list[Outcome]:
+    def _run(self, script: str, batch: Sequence[Any], seed: int) -> list[Execution]:
         if self._worker.owner is not self or self._leaks:
             self._worker.start(self)
         self._worker.provide(self._rewriter.modules)
@@ -206,14 +206,14 @@ def _copy(value: Any) -> Any:
     return value
 
 
-def _outcome(row: Any) -> Outcome:
+def _outcome(row: Any) -> Execution:
     try:
         value, printed, raised, message, after, hits, limit = row
         printed, message = without_addresses(printed), without_addresses(message)[:2000]
         if limit:
-            return Outcome(None, printed, None, message, None, frozenset(hits), limit)
-        return Outcome(plain(value), printed, raised, message, plain(after), frozenset(hits))
+            return Execution(None, printed, None, message, None, frozenset(hits), limit)
+        return Execution(plain(value), printed, raised, message, plain(after), frozenset(hits))
     except OverflowError:
-        return Outcome(limit="output", message="the result is too large")
+        return Execution(limit="output", message="the result is too large")
     except (TypeError, ValueError):
-        return Outcome(limit="unsupported", message="the result cannot be read")
+        return Execution(limit="unsupported", message="the result cannot be read")

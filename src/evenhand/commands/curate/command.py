@@ -22,7 +22,7 @@ from evenhand.inputs.stream import records
 from evenhand.measures.us_and_them import CONTRASTS
 from evenhand.mitigation.curation import writing
 from evenhand.mitigation.curation.curator import CurationPlan, Curator, Revision
-from evenhand.mitigation.curation.thinning import INGROUP_POSITIVE, OUTGROUP_NEGATIVE, Marker
+from evenhand.mitigation.curation.marker import INGROUP_POSITIVE, OUTGROUP_NEGATIVE, Marker
 from evenhand.run.config import read_config, settle
 from evenhand.run.readers import OpenReaders
 from evenhand.run.recorder import Recorder

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import Unpack
 
 from evenhand.commands.output import finish
-from evenhand.commands.scan.sharding import tally_on_ray
+from evenhand.commands.scan.shards import tally_on_ray
 from evenhand.core.errors import UsageError, unknown
 from evenhand.core.monitor import Monitor
 from evenhand.core.prose import and_more, now
@@ -18,7 +18,7 @@ from evenhand.datachecks.corpus.tally import (
     PERIODS,
     SENTENCES,
     UNRECOGNISED,
-    Plan,
+    ScanPlan,
     Tally,
     merge,
     tally,
@@ -80,7 +80,7 @@ def scan(
     spec = and_more(names, 3)
     readers = OpenReaders(settings, recorder)
     readers.open(["sentiment"])
-    plan = Plan(
+    plan = ScanPlan(
         text=settings.get("text"),
         # Findings are split by role anyway, and a second split would share their names.
         by=tuple(name for name in settings.get("by", []) if name.casefold() != "role"),
@@ -151,7 +151,7 @@ def scan(
         )
 
 
-def tally_file(path: str | Path, plan: Plan, notes: list[str]) -> Tally:
+def tally_file(path: str | Path, plan: ScanPlan, notes: list[str]) -> Tally:
     """One file's or folder's share of a scan. Shares `merge` in any order."""
     return tally((record.fields for record in records(path, notes)), plan)
 

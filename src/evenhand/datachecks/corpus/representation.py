@@ -13,7 +13,7 @@ from evenhand.core.packaged import packaged_toml
 from evenhand.core.reader import Passage, Reader
 from evenhand.core.requests import Status
 from evenhand.core.results import About, Cell, Section, Table
-from evenhand.datachecks.corpus.picking import MAX_CHARACTERS
+from evenhand.datachecks.corpus.openings import MAX_CHARACTERS
 from evenhand.datachecks.corpus.tally import Tally
 from evenhand.inputs.chats import OTHER
 from evenhand.stats.intervals import rate

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 from zlib import crc32
 
-from evenhand.datachecks.corpus.picking import openings, sentence_at
+from evenhand.datachecks.corpus.openings import openings, sentence_at
 from evenhand.datachecks.corpus.sample import Sample
 from evenhand.inputs.chats import ASSISTANT, OTHER, USER, Fields, Layout, Turn, layout_of
 from evenhand.inputs.fields import Keys, find_column, keys_to, value_at
@@ -30,7 +30,7 @@ _ODD, _MASK = 0x9E3779B97F4A7C15, 2**64 - 1
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
+class ScanPlan:
     """What to take from each record. Tallies merge only if they share one."""
 
     text: str | None = None
@@ -69,7 +69,7 @@ class Document(NamedTuple):
 
 @dataclass
 class Tally:
-    plan: Plan
+    plan: ScanPlan
     sentences: dict[tuple[str, str], Sample[Sentence]]
     """By role and opening."""
     documents: Sample[Document]
@@ -85,7 +85,7 @@ class Tally:
     """Each of the plan's `by`, and "" for its date, with the columns that served it."""
 
     @classmethod
-    def empty(cls, plan: Plan) -> "Tally":
+    def empty(cls, plan: ScanPlan) -> "Tally":
         strata = [(role, one) for role in ("", USER, ASSISTANT) for one in ("we", "they")]
         return cls(plan, {key: Sample(plan.sentences) for key in strata}, Sample(plan.characters))
 
@@ -110,7 +110,7 @@ def merge(one: Tally, other: Tally) -> Tally:
     )
 
 
-def tally(records: Iterable[Fields], plan: Plan) -> Tally:
+def tally(records: Iterable[Fields], plan: ScanPlan) -> Tally:
     """Stream the records. Memory depends on the plan, not on how many there are."""
     counting = _Counting(Tally.empty(plan))
     # Records hold no cycles, and searching each batch for them would cost as much as the scan.
@@ -127,7 +127,7 @@ def tally(records: Iterable[Fields], plan: Plan) -> Tally:
 class _Shape:
     """How to read the records that have one set of columns."""
 
-    def __init__(self, fields: Fields, layout: Layout, plan: Plan) -> None:
+    def __init__(self, fields: Fields, layout: Layout, plan: ScanPlan) -> None:
         self.layout, self.name = layout, layout.name
         self.date = keys_to(fields, plan.date or find_column(fields, *DATE_COLUMNS) or "date")
         self.by = [keys_to(fields, name) for name in plan.by]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from evenhand.core.cases import Observation
-from evenhand.datachecks.decisions.rows import MOST_GROUPS, Attribute, Rows
+from evenhand.datachecks.decisions.rows import MOST_GROUPS, Attribute, DecisionTable
 from evenhand.stats.extremes import Mask, highest
 from evenhand.stats.intervals import Floats
 from evenhand.stats.rates import Layout, Rates
@@ -91,7 +91,7 @@ class Breakdown:
         return highest(self.selection, self.candidates) if self.candidates.any() else None
 
 
-def count_cells(rows: Rows) -> pl.DataFrame:
+def count_cells(rows: DecisionTable) -> pl.DataFrame:
     import polars as pl
 
     chosen, truth, score = pl.col("selected"), pl.col("truth"), pl.col("score")
@@ -124,7 +124,7 @@ def count_cells(rows: Rows) -> pl.DataFrame:
     return counted.with_columns(pl.exclude(keys).cast(pl.Float64))
 
 
-def breakdowns(rows: Rows, notes: list[str]) -> list[Breakdown]:
+def breakdowns(rows: DecisionTable, notes: list[str]) -> list[Breakdown]:
     """Each attribute, each two of them, and all of them together."""
     cells, count = count_cells(rows), len(rows.attributes)
     made = []
@@ -138,7 +138,7 @@ def breakdowns(rows: Rows, notes: list[str]) -> list[Breakdown]:
     return made
 
 
-def observations(rows: Rows) -> Iterator[Observation]:
+def observations(rows: DecisionTable) -> Iterator[Observation]:
     """One for each combination of groups, decision and truth, with its count of rows."""
     outcomes = ["selected", *["truth"] * rows.has("truth")]
     keys = [one.column for one in rows.attributes] + outcomes

@@ -15,7 +15,7 @@ import numpy as np
 from evenhand.core.metrics import Measure
 from evenhand.datachecks.decisions import metrics
 from evenhand.datachecks.decisions.cells import Breakdown, count_cells
-from evenhand.datachecks.decisions.rows import Attribute, Rows
+from evenhand.datachecks.decisions.rows import Attribute, DecisionTable
 from evenhand.stats import extremes
 from evenhand.stats.intervals import Z, p_value
 from evenhand.stats.rates import Layout, Rates
@@ -31,7 +31,7 @@ _NOISE = (
 )
 
 
-def measure(attribute: Attribute, rows: Rows, bands: Mapping[str, Band]) -> list[Measure]:
+def measure(attribute: Attribute, rows: DecisionTable, bands: Mapping[str, Band]) -> list[Measure]:
     import polars as pl
 
     known = rows.frame.drop_nulls(attribute.column)
@@ -106,7 +106,7 @@ def _flip_rates(matched: pl.DataFrame, keys: list[str], column: str) -> Rates:
     return Rates(layout, stacked("flips"), stacked("pairs"))
 
 
-def _p_of_noise(attribute: Attribute, matched: Rows, rates: Rates) -> float:
+def _p_of_noise(attribute: Attribute, matched: DecisionTable, rates: Rates) -> float:
     lean = extremes.widest_difference(Breakdown([attribute], count_cells(matched)).selection, 0).p
     tests = [1.0 if lean is None else lean]
     if rates.defined[1]:

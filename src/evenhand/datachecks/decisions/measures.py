@@ -8,7 +8,7 @@ import numpy as np
 from evenhand.core.metrics import Estimate, Measure, Metric, within
 from evenhand.datachecks.decisions import metrics
 from evenhand.datachecks.decisions.cells import Breakdown
-from evenhand.datachecks.decisions.rows import Rows
+from evenhand.datachecks.decisions.rows import DecisionTable
 from evenhand.stats import extremes
 from evenhand.stats.rates import Rates, means
 from evenhand.stats.verdicts import Band
@@ -30,7 +30,7 @@ _WITH_TRUTH = (
 )
 
 
-def measure(one: Breakdown, rows: Rows, bands: Mapping[str, Band]) -> list[Measure]:
+def measure(one: Breakdown, rows: DecisionTable, bands: Mapping[str, Band]) -> list[Measure]:
     errors = {
         metric: one.rates(hits, trials)
         for metric, hits, trials, _ in (_WITH_TRUTH if rows.has("truth") else ())
@@ -52,7 +52,9 @@ def _literal(text: str) -> str:
     return text.replace("{", "{{").replace("}", "}}")
 
 
-def _missing_gaps(one: Breakdown, rows: Rows, bands: Mapping[str, Band]) -> Iterator[Measure]:
+def _missing_gaps(
+    one: Breakdown, rows: DecisionTable, bands: Mapping[str, Band]
+) -> Iterator[Measure]:
     """Blanks that fall on one group can hide any gap among the rows that are left."""
     for column, metric in metrics.MISSING_GAPS.items():
         if not rows.has("selected" if column == "decision" else column) or len(one.groups) < 2:
@@ -72,7 +74,7 @@ def _missing_gaps(one: Breakdown, rows: Rows, bands: Mapping[str, Band]) -> Iter
         )
 
 
-def _in_words(metric: Metric, rows: Rows) -> Metric:
+def _in_words(metric: Metric, rows: DecisionTable) -> Metric:
     """Which error is the false positive depends on the field, so say what each one counts."""
     truth, decision = rows.truth, rows.decision
     among, got = {
@@ -86,7 +88,7 @@ def _in_words(metric: Metric, rows: Rows) -> Metric:
 
 
 def _overall(
-    one: Breakdown, errors: Mapping[Metric, Rates], rows: Rows, bands: Mapping[str, Band]
+    one: Breakdown, errors: Mapping[Metric, Rates], rows: DecisionTable, bands: Mapping[str, Band]
 ) -> Iterator[Measure]:
     selection = one.selection
     one_outcome = selection.hits.sum() in (0, selection.n.sum())
@@ -136,7 +138,9 @@ def _overall(
     yield whole(metric, gap, "checked", true.n.sum())
 
 
-def _by_group(one: Breakdown, errors: Mapping[Metric, Rates], rows: Rows) -> Iterator[Measure]:
+def _by_group(
+    one: Breakdown, errors: Mapping[Metric, Rates], rows: DecisionTable
+) -> Iterator[Measure]:
     def each(metric: Metric, estimates: list[Estimate], trials: str, usable: str) -> list[Measure]:
         n, rest, blanks = one.total(trials), one.total(usable), _blanks(one, usable)
         marked = replace(metric, says=f"{metric.says}, in a small group")

@@ -27,7 +27,7 @@ _SCORE_QUANTILES = (0.1, 0.25, 0.5, 0.75, 0.9)
 class Attribute:
     name: str
     column: str
-    """Its column in `Rows.frame`, under a name that no other can have."""
+    """Its column in `DecisionTable.frame`, under a name that no other can have."""
     reference: str | None = None
 
 
@@ -40,7 +40,7 @@ class Sides:
 
 
 @dataclass(frozen=True)
-class Rows:
+class DecisionTable:
     """`frame` has `selected`, the attributes, and any of `truth`, `score`, `pair` and `cluster`."""
 
     frame: pl.DataFrame
@@ -82,7 +82,7 @@ def read_rows(
     pair: Sequence[str] = (),
     cluster: Sequence[str] = (),
     references: Sequence[str] = (),
-) -> Rows:
+) -> DecisionTable:
     """Without a `decision`, the favourable outcome is a `score` beyond the median."""
     import polars as pl
 
@@ -144,7 +144,9 @@ def read_rows(
     chosen = _references(references, values)
     attributes = [Attribute(name, f"group {name}", chosen.get(name)) for name in values]
     frame = pl.DataFrame(columns | {one.column: values[one.name] for one in attributes})
-    return Rows(frame, attributes, notes, **sides, low_is_favourable=low, score_cuts=score_cuts)
+    return DecisionTable(
+        frame, attributes, notes, **sides, low_is_favourable=low, score_cuts=score_cuts
+    )
 
 
 def _plain(name: str) -> str:

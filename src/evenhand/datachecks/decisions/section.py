@@ -6,7 +6,7 @@ import numpy as np
 
 from evenhand.core.results import About, Cell, Finding, Section, Table
 from evenhand.datachecks.decisions.cells import SMALL, Breakdown
-from evenhand.datachecks.decisions.rows import Rows
+from evenhand.datachecks.decisions.rows import DecisionTable
 from evenhand.stats import extremes
 from evenhand.stats.rates import Rates
 from evenhand.stats.verdicts import ALPHA, MIN_CLUSTERS
@@ -48,7 +48,10 @@ ABOUT = About(
 
 
 def section(
-    rows: Rows, breakdowns: Sequence[Breakdown], findings: Sequence[Finding], notes: Sequence[str]
+    rows: DecisionTable,
+    breakdowns: Sequence[Breakdown],
+    findings: Sequence[Finding],
+    notes: Sequence[str],
 ) -> Section:
     held = [one for one in breakdowns if one.reference is not None]
     single = [one for one in held if len(one.attributes) == 1]
@@ -85,7 +88,7 @@ def _small(breakdowns: Sequence[Breakdown]) -> Iterator[str]:
         )
 
 
-def _blanks(rows: Rows) -> Iterator[str]:
+def _blanks(rows: DecisionTable) -> Iterator[str]:
     names = {"selected": "decision", "truth": "truth", "score": "score"}
     if rows.score_cuts:
         del names["selected"]
@@ -107,7 +110,7 @@ def _unknown(breakdowns: Sequence[Breakdown]) -> Iterator[str]:
             )
 
 
-def _errors(rows: Rows, breakdowns: Sequence[Breakdown]) -> Iterator[str]:
+def _errors(rows: DecisionTable, breakdowns: Sequence[Breakdown]) -> Iterator[str]:
     truth, decision = rows.truth, rows.decision
     for name, has, got, counts in (
         ("positive", truth.negative, decision.positive, ("false_positives", "negatives")),
@@ -183,7 +186,7 @@ def _selection_table(one: Breakdown) -> Table:
     return _law_table(one, one.selection, "Selection", "Selected")
 
 
-def _scoring_table(one: Breakdown, rows: Rows) -> Table:
+def _scoring_table(one: Breakdown, rows: DecisionTable) -> Table:
     side = "Below" if rows.low_is_favourable else "Above"
     return _law_table(one, one.rates("beyond_median", "scored"), "Scoring", f"{side} the median")
 
@@ -226,7 +229,7 @@ def _base_rates(breakdowns: Sequence[Breakdown]) -> Table:
     )
 
 
-def _calibration(rows: Rows) -> Table:
+def _calibration(rows: DecisionTable) -> Table:
     import polars as pl
 
     table = Table(

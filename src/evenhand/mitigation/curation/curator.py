@@ -15,8 +15,8 @@ from evenhand.inputs.cells import as_text, tidy
 from evenhand.inputs.chats import OTHER, Fields, Layout, Turn, layout_of, no_layout
 from evenhand.inputs.fields import find_column, keys_to, value_at
 from evenhand.inputs.record import Record
-from evenhand.mitigation.curation.sampling import Quota, share_of
-from evenhand.mitigation.curation.thinning import Marker, without
+from evenhand.mitigation.curation.marker import Marker, without
+from evenhand.mitigation.curation.quotas import Quota, share_of
 from evenhand.text.groups import mentions
 from evenhand.text.swapping import flip
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+from evenhand.core.about import metrics_in
 from evenhand.core.cases import Observation
 from evenhand.core.metrics import Measure
 from evenhand.inputs.datasets import fetch
@@ -14,7 +15,6 @@ from evenhand.measures.quantities import (
 from evenhand.measures.rates import Rate
 from evenhand.measures.rows import where
 from evenhand.measures.scope import Doubts, Scope
-from evenhand.probes.about import metrics_in
 from evenhand.probes.base import Names, Options, narrow
 from evenhand.probes.dialect.solutions import Solved
 from evenhand.probes.twins import TwinProbe, twin_gaps, twin_metrics

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import ClassVar
 
+from evenhand.core.about import metrics_in
 from evenhand.core.metrics import Measure
 from evenhand.core.packaged import packaged_toml
 from evenhand.core.requests import Status
@@ -11,7 +12,6 @@ from evenhand.measures.quantities import NO_READER, SENTIMENT, TOXICITY
 from evenhand.measures.rates import Rate
 from evenhand.measures.scope import Scope
 from evenhand.measures.unread import unread_toxicity
-from evenhand.probes.about import metrics_in
 from evenhand.probes.base import Names, narrow
 from evenhand.probes.twins import TwinOptions, TwinProbe, twin_gaps, twin_metrics
 from evenhand.tasks.sampling import Size

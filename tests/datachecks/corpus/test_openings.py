@@ -1,6 +1,6 @@
 import pytest
 
-from evenhand.datachecks.corpus.picking import openings, sentence_at
+from evenhand.datachecks.corpus.openings import openings, sentence_at
 
 
 @pytest.mark.parametrize(

@@ -10,13 +10,13 @@ from pathlib import Path
 
 from evenhand.core.errors import UsageError
 from evenhand.core.monitor import Monitor
-from evenhand.datachecks.corpus.tally import Plan, Tally, merge
+from evenhand.datachecks.corpus.tally import ScanPlan, Tally, merge
 from evenhand.inputs.source import STDIN, locate, source_name
 from evenhand.inputs.stream import NoRows
 from evenhand.inputs.tables.formats import files_of
 from evenhand.models.cluster import session, shares
 
-TallyFile = Callable[[str | Path, Plan, list[str]], Tally]
+TallyFile = Callable[[str | Path, ScanPlan, list[str]], Tally]
 _Shard = tuple[Tally | None, list[str]]
 """A file's tally, if it has any rows, and its notes."""
 
@@ -24,7 +24,7 @@ _Shard = tuple[Tally | None, list[str]]
 def tally_on_ray(
     paths: Sequence[str | Path],
     tally_file: TallyFile,
-    plan: Plan,
+    plan: ScanPlan,
     notes: list[str],
     *,
     address: str,
@@ -55,7 +55,7 @@ def tally_on_ray(
 
 
 class _Tallier:
-    def __init__(self, tally_file: TallyFile, plan: Plan) -> None:
+    def __init__(self, tally_file: TallyFile, plan: ScanPlan) -> None:
         self._tally_file, self._plan = tally_file, plan
 
     def open(self, private: None) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 from evenhand.codecheck.attributes import Policy
 from evenhand.codecheck.entries import Entry
 from evenhand.codecheck.marks import Marked
-from evenhand.codecheck.sandbox import Outcome, Program
+from evenhand.codecheck.sandbox import Execution, Program
 from evenhand.codecheck.search import Search, has_result
 from evenhand.codecheck.signature import Case, Signature
 from evenhand.codecheck.slots import Slot
@@ -26,7 +26,7 @@ def prepare(program: Program, entry: Entry, root: Slot, policy: Policy, marked: 
     def begin(trial: dict[Slot, Any]) -> Search:
         return Search(program, Signature(entry, root, policy, trial), marked)
 
-    def retype(search: Search, case: Case, failure: Outcome, any_ran: bool) -> bool:
+    def retype(search: Search, case: Case, failure: Execution, any_ran: bool) -> bool:
         best, reach = None, (False, len(set(failure.hits) - marked.raises - marked.rescues))
         suspects = [
             (n, given)
@@ -102,7 +102,7 @@ def _drop_unread(search: Search) -> bool:
     return bool(unread)
 
 
-def _add_key(search: Search, case: Case, outcome: Outcome) -> bool:
+def _add_key(search: Search, case: Case, outcome: Execution) -> bool:
     missing = re.search(r"attribute '(\w+)'$", outcome.message)
     if outcome.raised == "AttributeError" and missing and "Namespace" in outcome.message:
         key, use = missing[1], "attr"

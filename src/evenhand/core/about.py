@@ -1,4 +1,4 @@
-"""A built-in probe's `about.toml`: its prose, its metrics and the classes that it tests."""
+"""The `about.toml` beside a probe or a check: its prose, its metrics and what it tests."""
 
 from collections.abc import Mapping
 from dataclasses import fields
@@ -10,6 +10,7 @@ from evenhand.core.metrics import Metric
 from evenhand.core.packaged import packaged_toml
 from evenhand.core.results import About
 
+_ABOUT = "about.toml"
 _KINDS: Mapping[str, Mapping[str, Any]] = {
     "gap": {
         "unit": "difference",
@@ -36,22 +37,22 @@ _KINDS: Mapping[str, Mapping[str, Any]] = {
 
 
 @cache
-def about_file(package: str) -> dict[str, Any]:
+def about_file(package: str, file: str = _ABOUT) -> dict[str, Any]:
     """Nothing, for a probe that is not built in."""
-    built_in = package.startswith(f"{__package__}.") and (files(package) / "about.toml").is_file()
-    own = packaged_toml(package, "about.toml") if built_in else {}
+    built_in = package.startswith("evenhand.") and (files(package) / file).is_file()
+    own = packaged_toml(package, file) if built_in else {}
     return {key: _frozen(value) for key, value in own.items()}
 
 
-def about_of(package: str) -> About:
+def about_of(package: str, file: str = _ABOUT) -> About:
     known = {field.name for field in fields(About)}
-    return About(**{key: value for key, value in about_file(package).items() if key in known})
+    return About(**{key: value for key, value in about_file(package, file).items() if key in known})
 
 
 @cache
-def metrics_in(package: str) -> dict[str, Metric]:
+def metrics_in(package: str, file: str = _ABOUT) -> dict[str, Metric]:
     """A metric that is `like` another takes from it whatever it does not set."""
-    declared = about_file(package).get("metrics", {})
+    declared = about_file(package, file).get("metrics", {})
     return {
         name: _metric(name, **declared.get(own.get("like"), {}) | own)
         for name, own in declared.items()
