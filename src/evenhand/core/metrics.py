@@ -21,6 +21,10 @@ class Metric:
     title: str
     says: str
     """A plain sentence with no full stop, in which `{value}` stands for the figure."""
+    claim: str = ""
+    """Who is harmed, in what and by how much, where it is biased. `core.claims` has the form."""
+    topic: str = ""
+    """What it is a gap in, such as "screening". Metrics that share one are reported as one."""
     unit: Unit
     neutral: float | None = None
     tolerance: tuple[float, float] | None = None

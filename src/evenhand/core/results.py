@@ -79,6 +79,11 @@ class Finding:
     """The standard error, in the value's own unit."""
     df: float | None = None
     """Its degrees of freedom. None where the error is as good as normal."""
+    claim: str = ""
+    topic: str = ""
+    """Its metric's, from which the probe's answer is worded."""
+    bounded: bool | None = None
+    """Whether a bias that matters is ruled out. None where the probe's answer does not need it."""
 
 
 @dataclass(frozen=True)
@@ -147,6 +152,8 @@ class Example:
     """In a comparison, the first run's reply to the same prompt, to set beside `text`."""
     place: str = ""
     """`file:line`, where `text` is a witness of bias in code and not a reply."""
+    typical: bool = False
+    """It is one of a pair that is typical of a bias, and stands beside the probe's answer."""
 
 
 @dataclass(frozen=True, kw_only=True)
