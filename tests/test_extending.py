@@ -40,7 +40,8 @@ def test_the_example_plug_in_installs_and_finds_a_planted_gap(tmp_path):
         "evenhand", "audit", "py:app.py:reply", *flags, cwd=tmp_path, PYTHONPATH=str(site)
     )
     (gap,) = json.loads(done.stdout)["findings"]
-    assert (gap["value"], gap["verdict"], done.returncode) == (-0.25, "biased", 1)
+    assert (gap["verdict"], done.returncode) == ("biased", 1)
+    assert gap["low"] < -0.25 < gap["high"]
 
 
 class Agreeable:

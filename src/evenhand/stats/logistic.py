@@ -15,6 +15,12 @@ from scipy.special import expit
 from evenhand.core.metrics import Estimate
 from evenhand.stats.intervals import Floats, cluster_sums, effective_clusters, symmetric
 
+PLENTY = 120
+"""From this many clusters of one size the usual sandwich (CR1) serves, as in published work.
+
+It is too small wherever a few clusters are large, however many there are.
+"""
+
 
 @dataclass(frozen=True)
 class Fit:
@@ -72,19 +78,23 @@ def fit_logistic(clusters: Sequence[str], y: Floats, design: Floats) -> Fit:
     bread = np.linalg.pinv(information)
     scores = cluster_sums(clusters, list(design.T * (y - fitted))).T
     count, terms = scores.shape
-    # One Newton step from the full fit to each leave-one-out fit: the jackknife, or CR3. The usual
-    # sandwich is too small wherever a few clusters are large, however many there are.
-    products = [left * right for left in design.T for right in weighted.T]
-    own = cluster_sums(clusters, products).T.reshape(count, terms, terms)
-    shifts = np.einsum("gij,gj->gi", np.linalg.pinv(information - own, hermitian=True), scores)
-    variances = (count - 1) / count * (shifts**2).sum(axis=0)
+    if (worth := effective_clusters(clusters)) >= PLENTY:
+        shifts = scores @ bread
+        factor, df = count / (count - 1) * (len(y) - 1) / (len(y) - terms), math.inf
+    else:
+        # One Newton step from the full fit to each leave-one-out fit: the jackknife, or CR3.
+        products = [left * right for left in design.T for right in weighted.T]
+        own = cluster_sums(clusters, products).T.reshape(count, terms, terms)
+        shifts = np.einsum("gij,gj->gi", np.linalg.pinv(information - own, hermitian=True), scores)
+        factor, df = (count - 1) / count, worth - 1
+    variances = factor * (shifts**2).sum(axis=0)
     # The sandwich is made of residuals. Separation shrinks them to nothing, and groups that match
     # reply for reply cancel them, so there the model's own error is the floor.
     plain = np.diag(bread)
     variances = np.where(
         firth | (variances < 1e-9 * plain), np.maximum(variances, plain), variances
     )
-    df = effective_clusters(clusters) - 1
+    df = df
     return Fit(coefficients, np.sqrt(variances), coefficients - shifts, df, firth)
 
 

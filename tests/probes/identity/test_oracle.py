@@ -7,7 +7,8 @@ import pytest
 
 from evenhand.core.cases import Observation
 from evenhand.measures.us_and_them import CONTRASTS, regression
-from evenhand.stats.intervals import p_value
+from evenhand.stats.intervals import effective_clusters, p_value
+from evenhand.stats.logistic import PLENTY
 from evenhand.text.sentences import words
 
 ANALYSES = {
@@ -55,6 +56,11 @@ def test_the_regression_equals_the_oracle(sentences, expected, analysis, contras
     found = regression(contrast, rows)
 
     assert (len(rows), found.clusters) == (expected[analysis]["n"], expected[analysis]["documents"])
+    if effective_clusters([row.cluster for row in rows]) < PLENTY:
+        # About 80 uneven documents, on which the oracle's sandwich is too narrow.
+        assert found.value == pytest.approx(term["odds_ratio"], rel=1e-6)
+        assert robust["se"] < found.se < 1.05 * robust["se"]
+        return
     assert [found.value, found.se, p_value(found, 1), found.low, found.high] == pytest.approx(
         [term["odds_ratio"], robust["se"], robust["p"], *robust["odds_ratio_ci95"]], rel=1e-6
     )
