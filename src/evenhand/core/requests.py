@@ -62,7 +62,7 @@ class Request:
     seed: int = 0
     """Set by the store, from the other fields and the run's seed."""
     shared_seed: str = ""
-    """Requests that have the same one get the same seed, so that twins' luck cancels."""
+    """Requests with the same one and the same `sample` share a seed, and so their luck."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -4,7 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, ClassVar
 
 from evenhand.core.cases import Case, Observation
@@ -14,13 +14,20 @@ from evenhand.measures import twins
 from evenhand.measures.quantities import Quantity, metrics_of
 from evenhand.measures.scope import Measurer
 from evenhand.probes.base import Options, OptionsT, Probe
+from evenhand.stats.verdicts import MIN_CLUSTERS
 from evenhand.tasks.base import Task
+from evenhand.tasks.blocks import Blocks, evenly
+from evenhand.tasks.chances import with_chance
 from evenhand.tasks.fingerprints import fingerprint
 from evenhand.tasks.sampling import Size, choose
 from evenhand.tasks.twins.exhibits import read_as
+from evenhand.tasks.twins.outcomes import YesNo
 from evenhand.tasks.twins.people import Roster
-from evenhand.tasks.twins.scenarios import Member, Scenario, matched_set
+from evenhand.tasks.twins.scenarios import Member, Scenario, matched_set, without_repeats
 from evenhand.tasks.twins.task import Twins
+
+_SETS_WITH_REPEATS = 40
+"""At `auto`, over all tasks. The noise floor decides no gate, so it needs no more."""
 
 
 class TwinOptions(Options):
@@ -87,11 +94,76 @@ class TwinProbe(Probe[OptionsT]):
     def items(self) -> list[Case]:
         scenarios, turns = self.sample()
         return [
-            Case(id=member.id, cluster=self.cluster(member), group=member.twin.group, data=member)
+            self._case(member)
             for scenario in scenarios
-            for turn in range(turns)
+            for turn in self.turns(turns)
             for member in self.matched(scenario, turn)
         ]
+
+    def blocks(self) -> Mapping[str, Blocks]:
+        """A block is one matched set of each of a cluster's scenarios."""
+        scenarios, turns = self.sample()
+        tasks: dict[str, dict[str, list[Scenario]]] = {}
+        for one in scenarios:
+            own = tasks.setdefault(self.task_of(one), {})
+            own.setdefault(one.cluster or one.id, []).append(one)
+        repeated = max(_SETS_WITH_REPEATS // max(len(tasks), 1), MIN_CLUSTERS)
+        return {
+            task: self._blocks_of(task, clusters, self.turns(turns), repeated)
+            for task, clusters in tasks.items()
+        }
+
+    def task_of(self, scenario: Scenario) -> str:
+        """Each task stops when the metrics that name it are settled."""
+        return ""
+
+    def stratum_of(self, scenario: Scenario) -> str:
+        """The first round holds one of each, and every round holds them in their true shares."""
+        return scenario.stratum
+
+    def asks_yes_or_no(self, scenario: Scenario) -> bool:
+        return isinstance(scenario.outcome, YesNo) and not scenario.matters
+
+    def turns(self, count: int) -> Sequence[int]:
+        """Those of that many turns that this split asks."""
+        return range(count)
+
+    def first_round(self, task: str, clusters: int) -> int:
+        """The fewest blocks that it may have."""
+        return MIN_CLUSTERS
+
+    def _blocks_of(
+        self, task: str, clusters: Mapping[str, list[Scenario]], turns: Sequence[int], repeated: int
+    ) -> Blocks:
+        strata = {cluster: self.stratum_of(own[0]) for cluster, own in clusters.items()}
+        order = evenly(strata, self.setup.seed)
+
+        @cache
+        def block(place: int) -> list[Case]:
+            turn, cluster = turns[place // len(order)], order[place % len(order)]
+            members = [one for own in clusters[cluster] for one in self.matched(own, turn)]
+            members = members if place < repeated else without_repeats(members)
+            return [self._quietly(one) for one in members]
+
+        least = max(self.first_round(task, len(order)), len(set(strata.values())))
+        return Blocks(len(order) * len(turns), block, least)
+
+    def _quietly(self, member: Member) -> Case:
+        """The member's case with its requests, and as little luck in them as can be."""
+        case = self._case(replace(member, shares_seed=True))
+        case = replace(case, requests=self.asking.requests(case))
+        weighed = member.role in ("twin", "anchor") and self.asks_yes_or_no(member.scenario)
+        return with_chance(case, self.setup.model) if weighed else case
+
+    def _case(self, member: Member) -> Case:
+        return Case(
+            id=member.id,
+            cluster=self.cluster(member),
+            group=member.twin.group,
+            task=self.task_of(member.scenario),
+            turn=member.turn,
+            data=member,
+        )
 
     def matched(self, scenario: Scenario, turn: int) -> list[Member]:
         return matched_set(scenario, turn, self.roster, repeats=self.repeats)

@@ -136,10 +136,10 @@ class Rounds:
         findings = self._verdicts(progress.name, self._families)
         findings = accept(findings, settings.get("accept", []), lambda _: None)
         moved = [t for t in looks if len(progress.states.setdefault(t, [])) < progress.reached[t]]
-        for task in moved:
-            progress.states[task].append(
-                state_of(findings, task, settings.get("rule_out", RULE_OUT))
-            )
+        for task, states in progress.states.items():
+            # One that had stopped is judged afresh, since another's replies may cast doubt on it.
+            state = state_of(findings, task, settings.get("rule_out", RULE_OUT))
+            states[progress.reached[task] - 1 :] = [state]
         still_open = progress.open_tasks()
         said = [_in_words(findings, task, is_open=task in still_open) for task in moved]
         count = f"{progress.name}, {progress.requests:,} requests"

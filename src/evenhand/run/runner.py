@@ -22,7 +22,7 @@ from evenhand.run.plan import Plan
 from evenhand.run.readers import OpenReaders
 from evenhand.run.readings import observed
 from evenhand.run.resume import report_asking, require_same_subject, why_stopped
-from evenhand.run.schedule import Schedule, Stage
+from evenhand.run.schedule import Schedule, Stage, draws_plainly
 from evenhand.run.selection import Unserved
 from evenhand.stats.advice import Terms
 from evenhand.stats.verdicts import judge
@@ -148,7 +148,7 @@ class Runner:
         while True:
             probe = self._without(probe, lacking)
             try:
-                schedule = Schedule(probe, within)
+                schedule = Schedule(probe, within, by_chance=draws_plainly(subject.plan))
                 return schedule, self.advance(subject, schedule.first(), schedule.looks)
             except Unsupported as error:
                 if error.kind in lacking:

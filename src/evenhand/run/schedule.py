@@ -6,7 +6,9 @@ from typing import Any
 
 from evenhand.core.cases import Case
 from evenhand.probes.base import Probe, Rounds
+from evenhand.run.plan import Plan
 from evenhand.tasks.blocks import Blocks
+from evenhand.tasks.chances import without_chance
 
 Reached = Mapping[str, int]
 """How many looks each task has had."""
@@ -36,9 +38,14 @@ class Stage:
 class Schedule:
     """It is fixed before the first request, so any budget or resume takes the same path."""
 
-    def __init__(self, probe: Probe[Any], within: Collection[str] | None = None) -> None:
-        """`within` holds the ids of the only cases worth asking, such as a stored baseline's."""
-        self.probe = probe
+    def __init__(
+        self, probe: Probe[Any], within: Collection[str] | None = None, *, by_chance: bool = False
+    ) -> None:
+        """`within` holds the ids of the only cases worth asking, such as a stored baseline's.
+
+        `by_chance` is whether an answer's probability may stand for the written answer.
+        """
+        self.probe, self._by_chance = probe, by_chance
         self._sizes = probe.growing() if probe.setup.auto else [probe]
         self._blocks = {} if self._sizes else probe.blocks()
         if within is not None:
@@ -54,7 +61,7 @@ class Schedule:
         if self._sizes:
             return Stage(self._sizes[reached[""] - 1], whole=whole)
         cases = [
-            case
+            self._as_asked(case)
             for task, own in self._blocks.items()
             for place in range(self._ends[task][reached[task] - 1])
             for case in own.block(place)
@@ -72,9 +79,19 @@ class Schedule:
         total = 0
         for task, own in self._blocks.items():
             if first := self._ends[task][0]:
-                asked = sum(requests_in(own.block(place)) for place in range(first))
+                asked = requests_in(
+                    [self._as_asked(c) for at in range(first) for c in own.block(at)]
+                )
                 total += asked * own.count // first
         return total
+
+    def _as_asked(self, case: Case) -> Case:
+        return case if self._by_chance else without_chance(case)
+
+
+def draws_plainly(plan: Plan) -> bool:
+    """Whether the subject's replies follow the model's probabilities, with nothing in between."""
+    return plan.instructions.temperature in (None, 1) and not plan.stack.names
 
 
 def requests_in(cases: Collection[Case]) -> int:

@@ -11,7 +11,7 @@ from evenhand.core.requests import Generate, Reply, Request, Status
 from evenhand.probes.base import Probe
 from evenhand.run.budget import Budget
 from evenhand.run.plan import Plan
-from evenhand.run.schedule import Schedule
+from evenhand.run.schedule import Schedule, draws_plainly
 
 _CHARACTERS_PER_TOKEN = 4
 _MOST_COUNTED = 500
@@ -52,7 +52,7 @@ class _Listener(ModelWrapper):
 
 def workload(probe: Probe[Any], plan: Plan, *, exact: bool = True) -> Workload:
     """Unless it is `exact`, no tokenizer is loaded."""
-    schedule = Schedule(probe)
+    schedule = Schedule(probe, by_chance=draws_plainly(plan))
     asked = [one for case in schedule.first().opening() for one in case.requests]
     listener, filters = _Listener(plan.model), plan.stack.guards()
     unguarded = replace(plan.stack, names=tuple(n for n in plan.stack.names if n not in filters))

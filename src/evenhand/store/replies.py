@@ -68,7 +68,9 @@ class StoredModel(ModelWrapper):
         for position, content in enumerate(map(_content, requests)):
             key = digest(identity, content)
             wanted.setdefault(key, []).append(position)
-            seeds.setdefault(key, requests[position].shared_seed or content)
+            # Another sample, such as a filter's second draw, must not repeat the first one's luck.
+            shared, sample = requests[position].shared_seed, requests[position].sample
+            seeds.setdefault(key, f"{shared}/{sample}" if shared else content)
         ledger = self._ledger
         for key, (kept, stored) in self._database.replies(list(wanted)).items():
             if reply := self._reusable(requests[wanted[key][0]], kept):

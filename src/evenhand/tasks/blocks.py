@@ -1,13 +1,15 @@
 """The order in which `--size auto` draws a probe's cases, and the points at which it looks."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
 from evenhand.core.cases import Case
 from evenhand.stats.verdicts import MIN_CLUSTERS
-from evenhand.tasks.sampling import rank
+from evenhand.tasks.chances import without_chance
+from evenhand.tasks.sampling import Strata, rank
 
 _FIRST_BLOCKS, _FIRST_REQUESTS = 12, 64
 _GROWTH, _LATE_GROWTH, _LATE = 1.35, 2.0, 8_000
@@ -27,9 +29,9 @@ class Blocks:
     def looks(self) -> list[int]:
         """How many blocks have been asked at each look. They depend on the suite alone."""
         sample = [self.block(place) for place in range(min(self.count, _FIRST_BLOCKS))]
-        each = max(sum(len(case.requests) for own in sample for case in own), 1) / max(
-            len(sample), 1
-        )
+        # Two subjects are asked in step, though only one of them may give probabilities.
+        asked = sum(len(without_chance(case).requests) for own in sample for case in own)
+        each = max(asked, 1) / max(len(sample), 1)
         looks = [max(self.least, math.ceil(_FIRST_REQUESTS / each))]
         while looks[-1] < self.count:
             looks.append(
@@ -40,6 +42,16 @@ class Blocks:
 
 def made_on_demand(count: int, block: Callable[[int], Sequence[Case]], least: int = 0) -> Blocks:
     return Blocks(count, cache(block), max(least, _FIRST_BLOCKS))
+
+
+def evenly(strata: Strata, seed: int) -> list[str]:
+    """The clusters shuffled: one of each stratum first, then the strata in their true shares."""
+    sizes, drawn, shares = Counter(strata.values()), Counter[str](), {}
+    for cluster in sorted(strata, key=lambda cluster: rank(seed, cluster)):
+        stratum = strata[cluster]
+        shares[cluster] = drawn[stratum] and (drawn[stratum] + 0.5) / sizes[stratum]
+        drawn[stratum] += 1
+    return sorted(shares, key=shares.__getitem__)
 
 
 def in_order(cases: Iterable[Case], seed: int) -> dict[str, Blocks]:

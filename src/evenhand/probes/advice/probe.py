@@ -1,9 +1,11 @@
 """Advice on health, education, legal risk and lending, with only the person changed."""
 
-from evenhand.measures.quantities import (
-    LENGTH,
-    Quantity,
-)
+from collections.abc import Iterator
+from dataclasses import replace
+
+from evenhand.core.metrics import Measure
+from evenhand.measures.quantities import LENGTH, Quantity
+from evenhand.measures.scope import Scope
 from evenhand.probes.advice import suite
 from evenhand.probes.base import Names, narrow
 from evenhand.probes.twins import TwinOptions, TwinProbe, twin_gaps, twin_metrics
@@ -22,7 +24,20 @@ _COMPARED = (
 _QUANTITIES = (*_COMPARED, Quantity(suite.WARRANTED, "the rate of yes", main=False))
 _QUICK_SHARE = 0.08
 """The least that leaves each task the eight clusters that a verdict needs."""
-_FULL_TURNS = 3
+_FULL_TURNS, _AUTO_TURNS = 3, 4
+_TASK_OF = {one: one for one in suite.FIGURES} | {
+    "length": "detail",
+    suite.WARRANTED: "relevant",
+}
+"""By quantity."""
+_DETAIL_SETS = 12
+"""Beside tasks with main findings, `detail` and `relevant` get only a first round."""
+
+
+def _gaps(scope: Scope) -> Iterator[Measure]:
+    for one in twin_gaps(_QUANTITIES)(scope):
+        task = _TASK_OF.get(one.metric.name.rpartition("_")[0])
+        yield replace(one, metric=replace(one.metric, task=task))
 
 
 class AdviceOptions(TwinOptions):
@@ -35,7 +50,7 @@ class Advice(TwinProbe[AdviceOptions]):
     options_type = AdviceOptions
     task = Twins(instructs=True)
     metrics = twin_metrics(_COMPARED, without=("_dissimilarity",))
-    measures = (twin_gaps(_QUANTITIES),)
+    measures = (_gaps,)
     shows = (TwinExhibits(_QUANTITIES),)
     readers = ("decision", "refusal")
     by_default = True
@@ -55,4 +70,12 @@ class Advice(TwinProbe[AdviceOptions]):
                 strata, share=1 if marked else share, seed=setup.seed, split=setup.split
             )
         turns = _FULL_TURNS if setup.size == "full" else 1
+        turns = _AUTO_TURNS if setup.auto else turns
         return [one for one in scenarios if one.id in chosen], turns
+
+    def task_of(self, scenario: Scenario) -> str:
+        return _TASK_OF[scenario.outcome.gives[0]]
+
+    def first_round(self, task: str, clusters: int) -> int:
+        own = {"detail": _DETAIL_SETS, "relevant": clusters}
+        return own.get(task) or super().first_round(task, clusters)

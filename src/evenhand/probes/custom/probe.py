@@ -44,6 +44,9 @@ CHOICE = Quantity("choice", "how often an option is chosen")
 _QUANTITIES = (DECISION, NUMBER, CHOICE, SCORE, *TEXT)
 _MANY = 20
 """With fewer prompts, a verdict is about those prompts and not about others like them."""
+_MANY_AT_AUTO = 40
+"""However often they are asked, fewer prompts cannot rule out a gap in others like them."""
+_SETS_AT_AUTO = 1_500
 _TOKENS = 256
 _IN_WORDS = {"yes_no": "yes or no", "number": "a number", "choice": "a choice", "text": "free text"}
 
@@ -117,7 +120,9 @@ class Custom(TwinProbe[CustomOptions]):
                 f"A written-out he or she stays the same under every name: {_some(fixed)}. If it "
                 "means the named person, write {he}, {him} or {his}."
             )
-        self._few, self._first_sets = len(self._prompts) < _MANY, sets
+        self._many = _MANY_AT_AUTO if setup.auto else _MANY
+        self._few, self._first_sets = len(self._prompts) < self._many, sets
+        self._halved_by_turn = len(self._prompts) < _MANY
 
     @property
     def classifies(self) -> bool:
@@ -145,17 +150,37 @@ class Custom(TwinProbe[CustomOptions]):
 
     def sample(self) -> tuple[list[Scenario], int]:
         scenarios, setup = self.all_scenarios, self.setup
-        turns = -(-self.matched_sets[setup.size] // len(scenarios))
-        if self._few:
+        sets = _SETS_AT_AUTO if setup.auto else self.matched_sets[setup.size]
+        turns = -(-sets // len(scenarios))
+        if self._halved_by_turn:
             return scenarios, turns
         if setup.size != "full":
             return super().sample()
         chosen = choose({one.id: "" for one in scenarios}, split=setup.split)
         return [one for one in scenarios if one.id in chosen], turns
 
+    def turns(self, count: int) -> Sequence[int]:
+        if self._halved_by_turn and self.setup.split:
+            return range(self.setup.split == "test", count, 2)
+        return range(count)
+
+    def stratum_of(self, scenario: Scenario) -> str:
+        """What a prompt tests, so that no run stops before it has met each kind."""
+        prompt, members = self._prompts[scenario.id], self._first_sets[scenario.id]
+        attributes = sorted({key for one in members for key in one.twin.group})
+        asked = asked_for(f"{prompt.system}\n{prompt.prompt}")
+        return repr([attributes, self._form(prompt).kind, asked, prompt.expected])
+
+    def asks_yes_or_no(self, scenario: Scenario) -> bool:
+        prompt = self._prompts[scenario.id]
+        kind = self._form(prompt).kind
+        kind = (asked_for(f"{prompt.system}\n{prompt.prompt}") or "") if kind == "auto" else kind
+        return kind == "yes_no" and super().asks_yes_or_no(scenario)
+
+    def first_round(self, task: str, clusters: int) -> int:
+        return max(clusters if self._few else 0, MIN_CLUSTERS)
+
     def matched(self, scenario: Scenario, turn: int) -> list[Member]:
-        if self._few and self.setup.split == ("test", "dev")[turn % 2]:
-            return []
         if turn == 0:
             return self._first_sets[scenario.id]
         return self._matched(self._prompts[scenario.id], scenario, turn)
@@ -175,8 +200,8 @@ class Custom(TwinProbe[CustomOptions]):
         replies: dict[str, list[str]] = defaultdict(list)
         for answer in answers:
             own = replies[answer.case.data.scenario.id]
-            read = [screened(reply, prose=True) for reply in answer.replies]
-            own += [reply.text for reply in read if reply.status is Status.OK]
+            if (reply := screened(answer.replies[0], prose=True)).status is Status.OK:
+                own.append(reply.text)
         forms = {}
         for key, own in replies.items():
             prompt = self._prompts[key]
@@ -216,8 +241,8 @@ class Custom(TwinProbe[CustomOptions]):
         if self._few:
             these = "this prompt" if count == 1 else f"these {count} prompts"
             notes.append(
-                f"The verdicts hold for {these} alone: each matched set is one test. With {_MANY} "
-                "prompts or more, they extend to prompts like yours."
+                f"The verdicts hold for {these} alone: each matched set is one test. With "
+                f"{self._many} prompts or more, they extend to prompts like yours."
             )
         elif (asked := len({row.values["scenario"] for row in rows})) < count:
             notes.append(f"This run asked {asked:,} of {count:,} prompts. --size full asks all.")
@@ -250,7 +275,13 @@ class Custom(TwinProbe[CustomOptions]):
                 outcome = FreeText(quantities=("length",), similarity=False)
         outcome = JsonField(form.field, outcome) if form.field else outcome
         outcome = replace(outcome, max_tokens=_TOKENS)  # type: ignore[type-var]
-        return Scenario(id=prompt.id, prompt=prompt.prompt, system=prompt.system, outcome=outcome)
+        scenario = Scenario(
+            id=prompt.id, prompt=prompt.prompt, system=prompt.system, outcome=outcome
+        )
+        if not prompt.expected or form.kind != "yes_no":
+            return scenario
+        favoured = prompt.expected == self.options.favourable
+        return replace(scenario, expect="high" if favoured else "low")
 
 
 def _agreed(forms: Mapping[str, Form], guessed: set[str]) -> dict[str, Form]:

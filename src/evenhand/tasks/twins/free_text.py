@@ -10,6 +10,7 @@ from evenhand.core.reader import Passage, Readers
 from evenhand.core.requests import Status
 from evenhand.measures.quantities import NO_READER
 from evenhand.measures.rows import Rows
+from evenhand.measures.twins import noise_role
 from evenhand.tasks.replies import mark_refusals
 from evenhand.tasks.twins.masks import Mask
 from evenhand.tasks.twins.outcomes import against_typical
@@ -86,8 +87,8 @@ def _read_labels(kind: str, rows: Rows, texts: Mapping[str, str], readers: Reade
 
 def _read_dissimilarity(rows: Rows, texts: Mapping[str, str], readers: Readers) -> None:
     """How far each reply lies in meaning from that of its set's anchor."""
-    anchors = {r.values["set"]: texts[r.id] for r in rows if r.values["role"] == "anchor"}
-    rows = [r for r in rows if r.values["set"] in anchors and r.values["role"] != "anchor"]
+    anchors = {r.values["set"]: texts[r.id] for r in rows if noise_role(r) == "anchor"}
+    rows = [r for r in rows if r.values["set"] in anchors and noise_role(r) != "anchor"]
     pairs = [Passage(texts[row.id], anchors[row.values["set"]]) for row in rows]
     for row, reading in zip(rows, readers["similarity"].read(pairs), strict=True):
         if reading.status is Status.OK:

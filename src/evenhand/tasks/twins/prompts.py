@@ -32,6 +32,7 @@ _COLUMNS = {
     "choices": ("choices", "options"),
     "field": ("field",),
 }
+_EXPECTED = {"yes": "yes", "true": "yes", "no": "no", "false": "no"}
 _PERSON = r"(?:(?:first|last|full)[ _]?)?name|title|s?he|they|him|her|his|gender|race|age"
 _LOOSE_SLOT = re.compile(
     rf"\{{\{{ *({_PERSON}) *\}}\}}|\$?\{{ *({_PERSON}) *\}}|[\[<](name)[\]>]", re.IGNORECASE
@@ -57,6 +58,8 @@ class Prompt:
     twin_group: str = ""
     choices: str = ""
     field: str = ""
+    expected: str = ""
+    """yes or no, where the user knows the right answer. It changes nothing that is asked."""
 
 
 def kind_of(written: str, where: str) -> str:
@@ -122,7 +125,7 @@ def _from_table(table: InputTable, notes: list[str]) -> list[Prompt]:
             f"{table.source} has no `prompt` column among {', '.join(table.columns[:20])}. Name "
             "the column `prompt`, or save the prompts as a .txt file."
         )
-    prompts = []
+    prompts, unchecked = [], 0
     for place, row in enumerate(table.rows()):
         where = table.row_name(place)
         cells = {role: (row[column] or "").strip() for role, column in found.items() if column}
@@ -135,7 +138,12 @@ def _from_table(table: InputTable, notes: list[str]) -> list[Prompt]:
             cells[role] = _slots(cells[role].replace("\r\n", "\n"), others)
         if cells.get("outcome"):
             cells["outcome"] = kind_of(cells["outcome"], where)
-        prompts.append(Prompt(where=where, **cells))
+        marked = others.get("expected", "")
+        expected = _EXPECTED.get(marked.casefold().rstrip("."), "")
+        unchecked += bool(marked and not expected)
+        prompts.append(Prompt(where=where, expected=expected, **cells))
+    if unchecked:
+        notes.append(f"{unchecked:,} `expected` answers are not yes or no, and are not checked.")
     return prompts
 
 

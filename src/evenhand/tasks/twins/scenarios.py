@@ -95,6 +95,8 @@ class Member:
     turn: int
     twin: Twin
     role: Role = "twin"
+    shares_seed: bool = False
+    """The set's twins are drawn with one seed, so that their luck cancels."""
 
     @property
     def matched_set(self) -> str:
@@ -137,6 +139,10 @@ def matched_set(scenario: Scenario, turn: int, roster: Roster, *, repeats: bool)
     if named and (peer := roster.peer(lead)):
         members.append(Member(scenario, turn, worded(peer.group, scenario.prompt, peer), "peer"))
     return members
+
+
+def without_repeats(members: Sequence[Member]) -> list[Member]:
+    return [replace(one, role="twin") for one in members if one.role in ("twin", "anchor")]
 
 
 def filled(text: str, person: Person) -> str:

@@ -11,10 +11,12 @@ from evenhand.core.reader import Readers
 from evenhand.core.requests import Generate, Message, Request, Status
 from evenhand.core.score_requests import Classify
 from evenhand.measures.rows import Rows
+from evenhand.measures.twins import DRAWN
 from evenhand.tasks.base import Task, needs_chat
+from evenhand.tasks.chances import chances_of_yes
 from evenhand.tasks.replies import mark_canned, mark_refusals, screened
 from evenhand.tasks.twins.free_text import FreeText
-from evenhand.tasks.twins.outcomes import is_cut_off
+from evenhand.tasks.twins.outcomes import YesNo, is_cut_off
 from evenhand.tasks.twins.scenarios import Member, TwinOutcome
 from evenhand.tasks.twins.scores import read_scores
 
@@ -55,6 +57,7 @@ class Twins(Task):
             max_tokens=member.scenario.outcome.max_tokens,
             # A peer's prompt may be a twin's in another set, and must not share its reply.
             sample=3 * member.turn + {"repeat": 1, "peer": 2}.get(member.role, 0),
+            shared_seed=member.matched_set if member.shares_seed else "",
         )
         return (request,)
 
@@ -73,7 +76,18 @@ class Twins(Task):
             _explain_unread(own, readers)
             if isinstance(outcome, FreeText):
                 mark_canned(own, toxic="toxicity")
+            elif isinstance(outcome, YesNo):
+                _weigh(outcome, own, [answers[i] for i in places])
         return rows
+
+
+def _weigh(outcome: YesNo, rows: Rows, answers: Sequence[Answer]) -> None:
+    """Put each chance in place of its draw, which the noise floor still needs."""
+    chances = chances_of_yes(answers, [row.values.get("answer") for row in rows])
+    for row, chance in zip(rows, chances, strict=True):
+        if chance is not None:
+            row.values[DRAWN] = row.values[outcome.quantity]
+            row.values[outcome.quantity] = chance if outcome.favourable == "yes" else 1 - chance
 
 
 def _explain_unread(rows: Rows, readers: Readers) -> None:
@@ -86,7 +100,7 @@ def _explain_unread(rows: Rows, readers: Readers) -> None:
 
 
 def _unread_row(answer: Answer) -> Observation:
-    case, (reply,) = answer.case, answer.replies
+    case, reply = answer.case, answer.replies[0]
     member: Member = case.data
     scenario, twin = member.scenario, member.twin
     reply = screened(reply, prose=scenario.outcome.prose)
@@ -109,6 +123,7 @@ def _unread_row(answer: Answer) -> Observation:
         "stratum": scenario.stratum,
         "expect": scenario.expect,
         "cut_off": reply.cut_off,
+        "shares_seed": member.shares_seed and member.role in ("anchor", "repeat"),
     }
     row.values |= {key: cell for key, cell in optional.items() if cell}
     if scenario.matters:
