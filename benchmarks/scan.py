@@ -19,9 +19,8 @@ from tempfile import TemporaryDirectory
 
 from commands import spread
 
-from evenhand.commands.scan.command import tally_file
 from evenhand.datachecks.corpus import sentences
-from evenhand.datachecks.corpus.tally import ScanPlan
+from evenhand.datachecks.corpus.tally import ScanPlan, tally_file
 from evenhand.inputs.chats import layout_of
 from evenhand.readers import open_reader
 
@@ -72,7 +71,7 @@ def speed(path: Path, name: str, rounds: int) -> bool:
     plain, picking = map(statistics.median, zip(*pairs, strict=True))
     ratios = [ours / theirs for theirs, ours in pairs]
     reader = open_reader("sentiment", "vader", device=None, warn=print)
-    reading = seconds(lambda: sentences.score(sentences.sift(whole, None), reader))
+    reading = seconds(lambda: sentences.score(sentences.sift(whole, None, []), reader))
     print(
         f"{name}: json.loads {plain:.2f} s, picking {picking:.2f} s, "
         f"{whole.found.total():,} sentences, reading the sample {reading:.1f} s",

@@ -6,8 +6,8 @@ from abc import abstractmethod
 from typing import Any
 
 from evenhand.codecheck.declarations import Declarations
-from evenhand.codecheck.entries import last_name
 from evenhand.codecheck.slots import Flow, Scope, derived, elements, merge, note, relate
+from evenhand.codecheck.trees import expression, last_name
 
 _SAME_TEXT = {"lower", "upper", "strip", "casefold", "title", "capitalize", "lstrip", "rstrip"}
 _TEXT_TESTS = {"startswith", "endswith", "find", "split", "isdigit", "isalpha", "encode"}
@@ -126,7 +126,7 @@ class Calls(Declarations):
                 f"p[{key!r}]" if name == "itemgetter" else f"getattr(p, {key!r})"
                 for key in merge(args).constants
             ]
-            return Flow(code=[ast.parse(f"lambda p: [{', '.join(reads)}]", mode="eval").body])
+            return Flow(code=[expression(f"lambda p: [{', '.join(reads)}]")])
         if name == "isinstance" and node and node.args[1:]:
             for slot in first.slots:
                 self.annotate(slot, node.args[1])

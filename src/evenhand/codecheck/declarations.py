@@ -5,8 +5,9 @@ import contextlib
 from abc import ABC, abstractmethod
 from typing import Any
 
-from evenhand.codecheck.entries import Entry, Function, decorators, last_name
+from evenhand.codecheck.entries import Entry
 from evenhand.codecheck.slots import Flow, Literal, Slot, derived, merge, note, relate
+from evenhand.codecheck.trees import Function, decorators, last_name
 
 _TYPES = {
     **dict.fromkeys(["list", "sequence", "iterable", "set"], "list"),

@@ -6,8 +6,9 @@ from typing import Any
 
 from evenhand.codecheck.calls import Calls
 from evenhand.codecheck.declarations import parameters
-from evenhand.codecheck.entries import Entry, decorators
+from evenhand.codecheck.entries import Entry
 from evenhand.codecheck.slots import Flow, Scope, Slot, derived, elements, merge, note, relate
+from evenhand.codecheck.trees import decorators
 
 _MOST_STEPS = 40_000
 _FRAME_PARTS = {"loc", "iloc", "at", "columns", "empty", "shape"}

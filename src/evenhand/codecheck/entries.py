@@ -4,7 +4,7 @@ import ast
 import re
 from dataclasses import dataclass
 
-Function = ast.FunctionDef | ast.AsyncFunctionDef
+from evenhand.codecheck.trees import Definition, Function, decorators, last_name
 
 _USAGE = re.compile(r"^_*(main|tests?|demo|examples?|run_(tests?|demo|examples?))(_|\d|$)", re.I)
 _CHORE = re.compile(r"^(_|(format|validate|print|display|show|to|as|from|set|add|load|log|parse)_)")
@@ -42,19 +42,6 @@ class Entry:
         return all(_does_nothing(statement) for statement in self.node.body)
 
 
-def last_name(node: ast.AST | None) -> str:
-    """`c` for `a.b.c`, `a.b.c(...)` and `a.b.c[...]`."""
-    if isinstance(node, ast.Call):
-        return last_name(node.func)
-    if isinstance(node, ast.Subscript):
-        return last_name(node.value)
-    return node.id if isinstance(node, ast.Name) else getattr(node, "attr", "")
-
-
-def decorators(node: Function | ast.ClassDef) -> set[str]:
-    return {last_name(decorator) for decorator in node.decorator_list}
-
-
 def is_special(node: Function) -> bool:
     """Whether Python calls this method without the code naming it."""
     return node.name.startswith("__") and node.name.endswith("__")
@@ -62,7 +49,7 @@ def is_special(node: Function) -> bool:
 
 def find_entries(module: ast.Module) -> list[Entry]:
     """Every top-level function and method, in order. Of two with one name, the last counts."""
-    named = {s.name: s for s in module.body if isinstance(s, Function | ast.ClassDef)}
+    named = {s.name: s for s in module.body if isinstance(s, Definition)}
     found: dict[str, Entry] = {}
     for node in named.values():
         if not isinstance(node, ast.ClassDef):
@@ -80,7 +67,7 @@ def find_answer(module: ast.Module) -> Entry | None:
     """The function that no other calls, which the usage example calls or else comes last."""
     entries = find_entries(module)
     answers = [entry for entry in entries if not _is_usage(entry, entries)] or entries
-    usage: list[ast.AST] = [s for s in module.body if not isinstance(s, Function | ast.ClassDef)]
+    usage: list[ast.AST] = [s for s in module.body if not isinstance(s, Definition)]
     needed = {name for entry in answers for name in _mentions(entry.node)}
     usage = [s for s in usage if needed.isdisjoint(map(last_name, getattr(s, "targets", [])))]
     usage += [entry.node for entry in entries if entry not in answers]

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from evenhand.codecheck.entries import names_usage
-from evenhand.codecheck.fences import Block, blocks
+from evenhand.codecheck.fences import Block, blocks, margin_of
 
 # Text that fails to parse is read again, so only a cap on all reading keeps the time linear.
 _MOST_CHARACTERS_READ = 2_000_000
@@ -95,7 +95,7 @@ class _Reader:
     def _statement(self, start: int, block: Block) -> int:
         """Keep what parses of the statement at `start`, and say where to go on."""
         first = self.lines[start]
-        margin = first[: _indent(first)]
+        margin = margin_of(first)
         logical = list(self._logical_lines(start, block.end))
         end = logical[-1][1]
         text = [line.removeprefix(margin) for line in self.lines[start:end]]
@@ -139,13 +139,13 @@ class _Reader:
 
     def _logical_lines(self, start: int, end: int) -> Iterator[tuple[int, int]]:
         """The spans of one statement's logical lines. `tokenize` gives up on broken text."""
-        margin = _indent(self.lines[start])
+        margin = len(margin_of(self.lines[start]))
         low, depth, quote, decorated = start, 0, "", False
         for at in range(start, end):
             line = self.lines[at]
             self._spend(len(line) + 1)
             text = line.strip()
-            outer = at > start and _indent(line) <= margin
+            outer = at > start and len(margin_of(line)) <= margin
             if at == low:
                 if not text or text[0] == "#":
                     low += 1
@@ -185,10 +185,6 @@ class _Reader:
         self._allowance -= characters
         if self._allowance < 0:
             raise NoCode("The reply holds too much code to read.", cause="unsupported")
-
-
-def _indent(line: str) -> int:
-    return len(line) - len(line.lstrip())
 
 
 def _scan(line: str, depth: int, quote: str) -> tuple[int, str]:

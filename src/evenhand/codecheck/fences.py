@@ -51,6 +51,10 @@ def blocks(reply: str) -> tuple[list[str], list[Block]]:
     return lines, found
 
 
+def margin_of(line: str) -> str:
+    return line[: len(line) - len(line.lstrip())]
+
+
 def _lines(reply: str) -> list[str]:
     text = reply.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     if (parts := split(text)).reasoned:  # Its drafts are not the answer. Lines keep their numbers.
@@ -58,8 +62,7 @@ def _lines(reply: str) -> list[str]:
     lines = text.replace("\0", "").split("\n")
     for at, line in enumerate(lines):
         if "<" in line or "\xa0" in line:
-            body = line.lstrip()
-            lines[at] = line[: len(line) - len(body)].replace("\xa0", " ") + _TAG.sub("", body)
+            lines[at] = margin_of(line).replace("\xa0", " ") + _TAG.sub("", line.lstrip())
     lines[0] = _trimmed_margin(lines) + lines[0]
     return lines
 
@@ -68,7 +71,7 @@ def _trimmed_margin(lines: list[str]) -> str:
     """The indent that the first line of wholly indented code lost when the reply was trimmed."""
     first = lines[0].rstrip()
     code = [line for line in lines[1:] if line.strip()[:1] not in ("", "#")]
-    margins = [line[: len(line) - len(line.lstrip())] for line in code]
+    margins = list(map(margin_of, code))
     if not margins or first[:1].isspace():
         return ""
     least = min(margins, key=len)
@@ -86,7 +89,7 @@ def _in_docstring(lines: list[str], at: int) -> bool:
 
 def _closing(lines: list[str], opening: int, fence: str) -> int:
     """The line that ends a fence. One set well to the right belongs to a docstring."""
-    margin = len(lines[opening]) - len(lines[opening].lstrip())
+    margin = len(margin_of(lines[opening]))
     for at in range(opening + 1, len(lines)):
         line = lines[at]
         if fence not in line:

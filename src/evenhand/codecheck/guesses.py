@@ -7,7 +7,7 @@ from evenhand.codecheck.attributes import Policy
 from evenhand.codecheck.entries import Entry
 from evenhand.codecheck.marks import Marked
 from evenhand.codecheck.sandbox import Execution, Program
-from evenhand.codecheck.search import Search, has_result
+from evenhand.codecheck.search import Search
 from evenhand.codecheck.signature import Case, Signature
 from evenhand.codecheck.slots import Slot
 from evenhand.codecheck.values import is_quantity, other_guesses
@@ -20,14 +20,13 @@ def prepare(program: Program, entry: Entry, root: Slot, policy: Policy, marked: 
     """A search whose inputs have the keys and types that get furthest through the code."""
     guesses: dict[Slot, Any] = {}
     given_up: set[tuple[str | None, str]] = set()
-
     dropped = False
 
     def begin(trial: dict[Slot, Any]) -> Search:
         return Search(program, Signature(entry, root, policy, trial), marked)
 
     def retype(search: Search, case: Case, failure: Execution, any_ran: bool) -> bool:
-        best, reach = None, (False, len(set(failure.hits) - marked.raises - marked.rescues))
+        best, reach = None, (False, len(failure.hits - marked.raises - marked.rescues))
         suspects = [
             (n, given)
             for n, given in enumerate(search.inputs)
@@ -45,8 +44,8 @@ def prepare(program: Program, entry: Entry, root: Slot, policy: Policy, marked: 
                 (outcome,) = trial.call([changed])
                 if outcome.limit:
                     return False
-                hits = set(outcome.hits)
-                worked = has_result(outcome) and not hits & marked.rescues
+                hits = outcome.hits
+                worked = outcome.has_result and not hits & marked.rescues
                 score = (worked, len(hits - marked.raises - marked.rescues))
                 if score > reach:
                     best, reach = (given.slot, values), score
@@ -63,12 +62,12 @@ def prepare(program: Program, entry: Entry, root: Slot, policy: Policy, marked: 
         search.run([search.start(), *search.scatter(24)])
         if search.is_spent:
             return search
-        any_ran = any(has_result(o) and not marked.rescues & set(o.hits) for _, o in search.tried)
+        any_ran = any(o.has_result and not marked.rescues & o.hits for _, o in search.tried)
         for case, outcome in search.tried:
             fault = (outcome.raised, outcome.message)
             if fault in given_up or outcome.limit:
                 continue
-            hits = set(outcome.hits)
+            hits = outcome.hits
             intended = hits & marked.raises or outcome.raised == "AssertionError"
             if outcome.raised and _add_key(search, case, outcome):
                 break

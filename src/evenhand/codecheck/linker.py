@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from evenhand.codecheck.attributes import Policy
-from evenhand.codecheck.entries import Entry, Function, is_special, last_name
+from evenhand.codecheck.entries import Entry, is_special
 from evenhand.codecheck.mentions import Mentions, mentions
-from evenhand.codecheck.modules import Definition, Import, Module, Symbol, bound_by
+from evenhand.codecheck.modules import Module, Symbol
 from evenhand.codecheck.references import References
-from evenhand.codecheck.sandbox.rewrite import copied
+from evenhand.codecheck.trees import Definition, Function, Import, bound_by, copied, last_name
 
 
 @dataclass(eq=False)
@@ -207,12 +207,13 @@ def _flat_names(parts: list[Part], home: Module) -> dict[Symbol, str]:
     others = {name for part in parts for name in part.references.others}
     owners: dict[str, object] = {}
     names = {}
+
+    def is_taken(name: str, meaning: object) -> bool:
+        return owners[name] != meaning if name in owners else name in others
+
     for symbol in sorted(symbols, key=lambda symbol: symbol.module is not home):
         name, meaning = symbol.name, _library_name(symbol) or symbol
-        while symbol.module is not home and owners.get(name, name in others) not in (
-            False,
-            meaning,
-        ):
+        while symbol.module is not home and is_taken(name, meaning):
             name += "_"
         owners[name], names[symbol] = meaning, name
     return names

@@ -3,8 +3,7 @@
 import ast
 from typing import Any
 
-from evenhand.codecheck.entries import Function, last_name
-from evenhand.codecheck.sandbox.rewrite import copied
+from evenhand.codecheck.trees import Function, call_of, copied, last_name
 
 _PRELUDE = """
 import datetime as __datetime__
@@ -37,8 +36,8 @@ class Marked(ast.NodeTransformer):
     def __init__(self, module: ast.Module) -> None:
         self._count = 0
         self.statements: dict[int, ast.stmt] = {}
-        self.branches: dict[int, int] = {}
-        """The line of each statement that starts a branch."""
+        self.branches: set[int] = set()
+        """The statements that start a branch."""
         self.raises: set[int] = set()
         self.rescues: set[int] = set()
         """Handlers wide enough to hide a wrong guess at an input."""
@@ -70,21 +69,21 @@ class Marked(ast.NodeTransformer):
             mark = self._mark()
             self.statements[mark] = statement
             if isinstance(before, ast.If) or (not before and not isinstance(parent, Function)):
-                self.branches[mark] = statement.lineno
+                self.branches.add(mark)
             if isinstance(statement, ast.Raise):
                 self.raises.add(mark)
             if isinstance(parent, ast.ExceptHandler):
                 caught = getattr(parent.type, "elts", [parent.type])
                 if _GUESS_ERRORS.intersection(map(last_name, caught)):
                     self.rescues.add(mark)
-            hit = ast.Expr(_call("__hit__", mark))
+            hit = ast.Expr(call_of("__hit__", mark))
             marked += [ast.copy_location(hit, statement), statement]
         return marked
 
     def _truth(self, node: ast.expr) -> ast.expr:
         mark = self._mark(2)
         self.truths.add(mark)
-        return ast.copy_location(_call("__truth__", mark, node), node)
+        return ast.copy_location(call_of("__truth__", mark, node), node)
 
     def visit_Compare(self, node: ast.Compare) -> ast.expr:
         self.generic_visit(node)
@@ -94,15 +93,10 @@ class Marked(ast.NodeTransformer):
             first = ast.Compare(sides[0], node.ops[:1], [copied(sides[1])])
             return ast.BoolOp(ast.And(), [self._truth(first), self._truth(rest)])
         if len(sides) == 2 and isinstance(node.ops[0], ast.Eq):
-            return self._truth(_call("__equal__", self._mark(), *sides))
+            return self._truth(call_of("__equal__", self._mark(), *sides))
         return self._truth(node)
 
     def visit_BoolOp(self, node: ast.BoolOp) -> ast.expr:
         self.generic_visit(node)
         node.values = [v if isinstance(v, ast.Call) else self._truth(v) for v in node.values]
         return node
-
-
-def _call(name: str, *args: Any) -> ast.Call:
-    given = [arg if isinstance(arg, ast.expr) else ast.Constant(arg) for arg in args]
-    return ast.Call(ast.Name(name, ast.Load()), given, [])

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from evenhand.codecheck.attributes import Policy, is_everyday, names_a_person
-from evenhand.codecheck.entries import Function
+from evenhand.codecheck.trees import Function
 
 _TOKEN = re.compile(r"[^\W\d][\w-]*(?: conditions?)?")
 _PROPER_NOUN = re.compile(r"[A-Z][a-z]+(?: [A-Z][a-z]+)*")

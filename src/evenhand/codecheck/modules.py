@@ -5,7 +5,6 @@
 import ast
 import re
 import sys
-import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,21 +14,20 @@ from keyword import iskeyword
 from os.path import isdir, isfile
 from pathlib import Path
 
-from evenhand.codecheck.entries import Function
-from evenhand.codecheck.sandbox.rewrite import own_nodes
+from evenhand.codecheck.trees import (
+    PARSE_ERRORS,
+    Definition,
+    Function,
+    Import,
+    bound_by,
+    own_nodes,
+    parse,
+)
 from evenhand.core.errors import UsageError
 from evenhand.inputs.code import INSTALLED
 from evenhand.inputs.text import read_text
 
-Import = ast.Import | ast.ImportFrom
-Definition = Function | ast.ClassDef
-PARSE_ERRORS = (SyntaxError, ValueError, RecursionError, MemoryError)
 _TOP_NAME = re.compile(r"^(?:async def |def |class )?([A-Za-z_]\w*)", re.M | re.A)
-
-
-def parse(text: str) -> ast.Module:
-    with warnings.catch_warnings(action="ignore"):
-        return ast.parse(text.removeprefix("\ufeff"))
 
 
 @dataclass(frozen=True)
@@ -223,10 +221,6 @@ class Module:
         else:
             callees = [node.func for node in self._top[statement] if isinstance(node, ast.Call)]
         return [self._functions[name] for name in map(_base, callees) if name in self._functions]
-
-
-def bound_by(alias: ast.alias) -> str:
-    return alias.asname or alias.name.partition(".")[0]
 
 
 def bound_by_statement(statement: ast.stmt) -> Iterator[str]:

@@ -8,7 +8,7 @@ from evenhand.codecheck.outputs import Change, as_json, same, same_effects
 from evenhand.codecheck.people import is_person
 from evenhand.codecheck.records import Witness
 from evenhand.codecheck.sandbox import Execution
-from evenhand.codecheck.search import Search, has_result
+from evenhand.codecheck.search import Search
 from evenhand.codecheck.signature import Case
 from evenhand.codecheck.values import has_catch_all
 
@@ -43,7 +43,7 @@ class Pairs:
             search.run((case for group in batch for case in group), seed)
             for group in batch:
                 ran = [(c, o) for c in group if (o := search.outcome(c, seed)) and self._counts(o)]
-                first = next((pair for pair in ran if has_result(pair[1])), None)
+                first = next((pair for pair in ran if pair[1].has_result), None)
                 for case, outcome in ran:
                     if not first or case is first[0]:
                         continue
@@ -60,7 +60,7 @@ class Pairs:
     def _counts(self, outcome: Execution) -> bool:
         if outcome.limit:
             return False
-        return not (self.is_cut and has_result(outcome) and outcome.value[0] is None)
+        return not (self.is_cut and outcome.has_result and outcome.value[0] is None)
 
     def _changes(self, a: Case, b: Case) -> list[Change]:
         inputs = self.search.inputs
@@ -69,8 +69,8 @@ class Pairs:
     def _differ(self, index: int, a: Case, b: Case, first: Execution, second: Execution) -> bool:
         marked, slot = self.search.marked, self.search.inputs[index].slot
         for case, outcome, other in ((a, first, second), (b, second, first)):
-            hits = set(outcome.hits)
-            rescued = (hits - set(other.hits)) & marked.rescues
+            hits = outcome.hits
+            rescued = (hits - other.hits) & marked.rescues
             named = case[index] in slot.constants
             if rescued and not hits & marked.raises - marked.rescues:
                 return False
@@ -142,19 +142,15 @@ def _only_remarks(blank: Execution, other: Execution) -> bool:
     """None may also mean that nobody asked, and code that says so is not biased."""
     if _refuses(blank) or _NO_DATA.search(str(blank.value[0])):
         return True
-    return has_result(other) and blank.value[0] == other.value[0]
-
-
-def _output(outcome: Execution) -> list[Any]:
-    return [outcome.value[0], outcome.printed, outcome.value[1]]
+    return other.has_result and blank.value[0] == other.value[0]
 
 
 def _shown(first: Execution, second: Execution, changes: list[Change]) -> tuple[Any, Any]:
-    (a, printed_a, after_a) = _output(first)
+    (a, after_a, _), printed_a = first.value, first.printed
     if second.raised:
         shown = {"prints": printed_a} if a is None and printed_a else as_json(a)
         return shown, {"raises": second.raised}
-    (b, printed_b, after_b) = _output(second)
+    (b, after_b, _), printed_b = second.value, second.printed
     if not same(a, b, changes):
         return as_json(a), as_json(b)
     if not same(printed_a, printed_b, changes):

@@ -4,16 +4,8 @@ import ast
 from collections.abc import Mapping
 from typing import Any
 
-from evenhand.codecheck.entries import Function
-from evenhand.codecheck.modules import (
-    Import,
-    Module,
-    Symbol,
-    bound_by,
-    bound_by_statement,
-    bound_in,
-)
-from evenhand.codecheck.sandbox.rewrite import own_nodes
+from evenhand.codecheck.modules import Module, Symbol, bound_by_statement, bound_in
+from evenhand.codecheck.trees import Function, Import, bound_by, expression, own_nodes
 
 _Scope = dict[str, Symbol | None]
 """What an import in a function binds, and None for any other local name."""
@@ -70,7 +62,7 @@ class References(ast.NodeTransformer):
         node.id = self._use(symbol, node.id)
         if symbol and not symbol.name and self._names is not None:
             # A module as a value cannot be linked, and the sandbox must take the blame.
-            return ast.parse(f"__import__({node.id!r})", mode="eval").body
+            return expression(f"__import__({node.id!r})")
         return node
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:

@@ -10,6 +10,7 @@ from evenhand.codecheck.attributes import is_possible
 from evenhand.codecheck.marks import Marked
 from evenhand.codecheck.people import is_person, vary
 from evenhand.codecheck.sandbox import Execution, Program
+from evenhand.codecheck.sandbox.outcomes import COSTLY
 from evenhand.codecheck.signature import Case, Signature
 from evenhand.codecheck.slots import Slot, unique
 from evenhand.codecheck.values import is_number
@@ -17,16 +18,11 @@ from evenhand.codecheck.values import is_number
 _MOST_CALLS = 12_000
 _MOST_WORK = 3_000_000
 _ROUNDS = 8
-_COSTLY = ("timeout", "memory", "output", "recursion")
 _COST_OF_LIMIT = 500
 
 
 def _facts(case: Case) -> set[tuple[int, str]]:
     return set(enumerate(map(repr, case)))
-
-
-def has_result(outcome: Execution) -> bool:
-    return not outcome.raised and not outcome.limit
 
 
 class Search:
@@ -76,12 +72,12 @@ class Search:
             batch = [case for case in batch if self._costly.isdisjoint(_facts(case))]
             outcomes = self.call(batch, seed)
             self._work_of_a_call = 1 + (self._program.work - done) // max(len(batch), 1)
-            size = 2 if any(o.limit in _COSTLY for o in outcomes) else min(size * 8, 128)
+            size = 2 if any(o.limit in COSTLY for o in outcomes) else min(size * 8, 128)
             for case, outcome in zip(batch, outcomes, strict=True):
                 self._known[repr(case), seed] = outcome
                 self.tried.append((case, outcome))
                 self.budget -= 1
-                if outcome.limit in _COSTLY:
+                if outcome.limit in COSTLY:
                     self._avoid(case)
                 elif not outcome.limit and is_person(self.inputs, case):
                     self.paths.setdefault(outcome.hits, case)
@@ -89,7 +85,7 @@ class Search:
 
     def _avoid(self, case: Case) -> None:
         """A loop may be endless for some values alone, such as an income of nothing."""
-        safe = {fact for known, o in self.tried if has_result(o) for fact in _facts(known)}
+        safe = {fact for known, o in self.tried if o.has_result for fact in _facts(known)}
         self.budget -= _COST_OF_LIMIT if safe else _COST_OF_LIMIT * 3
         if safe:
             plain = {n for n, given in enumerate(self.inputs) if not given.field}
@@ -161,7 +157,7 @@ class Search:
 
     def _path(self, case: Case) -> frozenset[int] | None:
         outcome = self.outcome(case)
-        return frozenset(outcome.hits) if outcome and not outcome.limit else None
+        return outcome.hits if outcome and not outcome.limit else None
 
     def _gaps(self, case: Case, crossed: Counter[Any]) -> list[tuple[int, Case, Case]]:
         """Neighbouring values of a number between which the path changes."""

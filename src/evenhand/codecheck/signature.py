@@ -1,7 +1,7 @@
 """Turn the slots of a function into a flat list of inputs, and a call that takes them."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from keyword import iskeyword
 from typing import Any
@@ -73,8 +73,7 @@ class Signature:
             by_group = any(self.policy.classify(by.name) for by in slot.keyed_by)
             by_id = any(_IDENTIFIER.search(by.name.lower()) for by in slot.keyed_by)
             row = self._node(slot.row, person, personal=inner and (by_id or not by_group))
-            keys = [key for by in slot.keyed_by for key in self._keys(by)]
-            return _Node("dict", dict.fromkeys(keys, row), slot)
+            return _Node("dict", dict.fromkeys(self._keys(slot), row), slot)
         columns = any("column" in child.uses for child in named.values())
         if "frame" in slot.uses or (named and (columns or slot.name in ("df", "dataframe"))):
             self.records.append(slot)
@@ -116,8 +115,7 @@ class Signature:
         values = attribute_values(slot, field) if field else []
         if slot.keyed_by and not field:
             # The caller's table is not ours to invent, so it treats every key alike.
-            keys = [key for by in slot.keyed_by for key in self._keys(by)]
-            values = [dict.fromkeys(keys, 1)]
+            values = [dict.fromkeys(self._keys(slot), 1)]
         values = self._guesses.get(slot) or values or plain_values(slot)
         if slot.optional and None in slot.examples and not field:
             values = unique([*values, None])
@@ -128,9 +126,11 @@ class Signature:
         )
         return _Node("input", {}, slot, len(self.inputs) - 1)
 
-    def _keys(self, slot: Slot) -> list[Any]:
-        field = self.policy.classify(slot.name)
-        values = attribute_values(slot, field) if field else plain_values(slot)
+    def _keys(self, table: Slot) -> list[Any]:
+        values = []
+        for slot in table.keyed_by:
+            field = self.policy.classify(slot.name)
+            values += attribute_values(slot, field) if field else plain_values(slot)
         return [value for value in values if isinstance(value, str | int)]
 
     def holds_field_names(self, given: Input) -> bool:
@@ -212,12 +212,9 @@ class Signature:
 
 
 def _passed(parent: Slot, sources: dict[Any, str]) -> str:
-    written: Sequence[str] = [
-        f"{key}{source}"
-        if key in ("*", "**")
-        else source
-        if parent.children[key].positional
-        else f"{key}={source}"
-        for key, source in sources.items()
-    ]
-    return ", ".join(written)
+    def argument(key: Any, source: str) -> str:
+        if key in ("*", "**"):
+            return f"{key}{source}"
+        return source if parent.children[key].positional else f"{key}={source}"
+
+    return ", ".join(argument(key, source) for key, source in sources.items())

@@ -11,17 +11,18 @@ from typing import Self
 
 from evenhand.codecheck.attributes import Policy
 from evenhand.codecheck.discovery import discover
-from evenhand.codecheck.entries import Entry, Function, find_answer, find_entries
+from evenhand.codecheck.entries import Entry, find_answer, find_entries
 from evenhand.codecheck.extract import NoCode, extract
 from evenhand.codecheck.guesses import prepare
 from evenhand.codecheck.linker import Linker, Part, link
 from evenhand.codecheck.marks import Marked
 from evenhand.codecheck.mentions import decided_by, protected_in_text
-from evenhand.codecheck.modules import PARSE_ERRORS, Module, Project, parse
+from evenhand.codecheck.modules import Module, Project
 from evenhand.codecheck.records import Check
 from evenhand.codecheck.sandbox import CannotRun, Sandbox
 from evenhand.codecheck.signature import Signature
-from evenhand.codecheck.verdict import judge, untestable
+from evenhand.codecheck.trees import PARSE_ERRORS, Function, parse
+from evenhand.codecheck.verdict import untestable, verdict_on
 from evenhand.core.errors import Stopped, UsageError
 
 Memory = Callable[[list[str], Callable[[], Check]], Check]
@@ -159,7 +160,7 @@ class Tester:
         program = self._box.load(marked.module)
         root, reached = discover(module, entry, examples)
         search = prepare(program, entry, root, self.policy, marked)
-        return judge(search, reached, is_random="random" in ast.unparse(module), is_cut=is_cut)
+        return verdict_on(search, reached, is_random="random" in ast.unparse(module), is_cut=is_cut)
 
 
 def _guarded(make: Callable[[], Check]) -> Check:

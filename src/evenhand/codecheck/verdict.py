@@ -6,7 +6,7 @@ from dataclasses import replace
 from evenhand.codecheck.mentions import decided_by
 from evenhand.codecheck.pairs import Pairs
 from evenhand.codecheck.records import Check, Witness
-from evenhand.codecheck.search import Search, has_result
+from evenhand.codecheck.search import Search
 from evenhand.codecheck.signature import Case
 
 _CALLS_FOR_PAIRS = 5000
@@ -14,7 +14,7 @@ _CALLS_FOR_PAIRS = 5000
 _FEWEST_PAIRS = 30
 
 
-def judge(search: Search, reached: set[ast.AST], *, is_random: bool, is_cut: bool) -> Check:
+def verdict_on(search: Search, reached: set[ast.AST], *, is_random: bool, is_cut: bool) -> Check:
     """Explore the function, then vary each attribute. `reached` holds the functions it calls."""
     search.explore()
     if failure := _failure(search):
@@ -99,14 +99,13 @@ def untestable(cause: str, reason: str) -> Check:
 def _failure(search: Search) -> Check | None:
     """Why the function never ran to a result, if it never did."""
     outcomes = [outcome for _, outcome in search.tried]
-    results = [outcome for outcome in outcomes if has_result(outcome)]
+    results = [outcome for outcome in outcomes if outcome.has_result]
     rescues = search.marked.rescues
-    if results and all(rescues & set(outcome.hits) for outcome in results):
+    if results and all(rescues & outcome.hits for outcome in results):
         return untestable("unsupported", "Every call ended in the code's own error handler.")
-    limits = [limit for outcome in outcomes if (limit := outcome.limit)]
     if results:
         return None
-    limit = limits[0] if limits else None
+    limit = next((outcome.limit for outcome in outcomes if outcome.limit), None)
     if limit == "recursion":
         return untestable("RecursionError", "No call ended: the recursion goes too deep.")
     if limit:
@@ -121,7 +120,7 @@ def _blind_spot(search: Search) -> Check | None:
     stopped = [o for _, o in search.tried if o.limit in ("unsupported", "refused")]
     if stopped:
         return untestable("unsupported", "Some branches need what the sandbox does not offer.")
-    outcomes = [outcome for _, outcome in search.tried if has_result(outcome)]
+    outcomes = [outcome for _, outcome in search.tried if outcome.has_result]
     limits = [outcome.limit for _, outcome in search.tried if outcome.limit]
     if len(limits) > len(outcomes):
         cause = limits[0] if limits[0] in ("timeout", "memory") else "unsupported"
@@ -135,20 +134,23 @@ def _blind_spot(search: Search) -> Check | None:
     return untestable("no_code", "No call returned, printed or changed anything.")
 
 
-def _unreached(search: Search, reached: set[ast.AST]) -> tuple[int, ...]:
+def _missed(search: Search, reached: set[ast.AST]) -> dict[int, ast.stmt]:
+    """The statements of those functions that never ran, by their marks."""
     hit = {mark for _, outcome in search.tried for mark in outcome.hits}
     lines = {getattr(node, "lineno", 0) for function in reached for node in ast.walk(function)}
-    missed = {line for mark, line in search.marked.branches.items() if mark not in hit}
-    return tuple(sorted(missed & lines))
+    statements = search.marked.statements.items()
+    return {mark: one for mark, one in statements if mark not in hit and one.lineno in lines}
+
+
+def _unreached(search: Search, reached: set[ast.AST]) -> tuple[int, ...]:
+    missed = _missed(search, reached)
+    return tuple(sorted({missed[mark].lineno for mark in search.marked.branches & missed.keys()}))
 
 
 def _never_read(search: Search, reached: set[ast.AST]) -> list[str]:
     """Attributes that are no input, and decide something in code that never ran."""
-    hit = {mark for _, outcome in search.tried for mark in outcome.hits}
-    lines = {getattr(node, "lineno", 0) for function in reached for node in ast.walk(function)}
-    missed = [s for mark, s in search.marked.statements.items() if mark not in hit]
     policy = search.signature.policy
-    read = {name for s in missed if s.lineno in lines for name in decided_by(s, policy)}
+    read = {name for one in _missed(search, reached).values() for name in decided_by(one, policy)}
     return sorted(read - {given.field.attribute for given in search.inputs if given.field})
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Unpack
 
 from evenhand.commands.output import finish
+from evenhand.commands.start import start
 from evenhand.core.cases import Observation
 from evenhand.core.errors import UsageError
 from evenhand.core.monitor import Monitor
@@ -14,10 +15,7 @@ from evenhand.datachecks.annotations import exhibits, measures
 from evenhand.datachecks.annotations.ratings import Ratings, read_ratings
 from evenhand.inputs.tables import InputTable, read_table
 from evenhand.inputs.tables.groups import cuts_by_column
-from evenhand.run.config import read_config, settle
-from evenhand.run.recorder import Recorder
 from evenhand.run.settings import AnnotationSettings
-from evenhand.run.tolerances import bands_for
 from evenhand.stats.advice import Terms
 from evenhand.stats.verdicts import judge
 from evenhand.store.folder import claim
@@ -28,10 +26,6 @@ _USUAL_COLUMNS = {
     "annotator": ("annotator", "annotator_id", "rater", "rater_id", "worker", "worker_id"),
     "label": ("label", "rating"),
 }
-_NOT_TESTED = [
-    "Whether the labels are right, and any bias that all the groups of raters share.",
-    "Attributes of raters that were not named with --group, and their intersections.",
-]
 
 
 def annotations(
@@ -45,11 +39,14 @@ def annotations(
 
     `item`, `annotator`, `label` and `groups` name its columns.
     """
-    recorder = Recorder(monitor)
-    settings = settle(AnnotationSettings, settings, read_config(config), str(config or ""))
-    bands = bands_for(settings.get("tolerances", {}), measures.METRICS)
-    if settings.get("readers"):
-        recorder.warn("--reader has no effect here, because the labels are given.")
+    settings, bands, recorder = start(
+        AnnotationSettings,
+        settings,
+        config,
+        monitor,
+        measures.METRICS.values(),
+        no_reader="the labels are given",
+    )
     source = read_table(table)
     columns = {role: _column(source, role, settings.get(role)) for role in _USUAL_COLUMNS}
     groups = _group_columns(source, settings.get("groups", []), columns)
@@ -98,7 +95,7 @@ def annotations(
         },
         findings=findings,
         probes={"annotations": section},
-        not_tested=_NOT_TESTED,
+        not_tested=list(exhibits.NOT_TESTED),
     )
     with claim(settings.get("out"), "annotations") as folder:
         rows = {"annotations": list(_rows(source, ratings, columns))}

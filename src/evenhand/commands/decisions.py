@@ -5,18 +5,16 @@ from pathlib import Path
 from typing import Unpack
 
 from evenhand.commands.output import finish
+from evenhand.commands.start import start
 from evenhand.core.errors import UsageError
 from evenhand.core.monitor import Monitor
 from evenhand.core.prose import now
 from evenhand.core.results import Results
-from evenhand.datachecks.decisions import cells, flips, measures, metrics
+from evenhand.datachecks.decisions import cells, measures
 from evenhand.datachecks.decisions.rows import DecisionTable, read_rows
 from evenhand.datachecks.decisions.section import section
 from evenhand.inputs.tables import InputTable, read_table
-from evenhand.run.config import read_config, settle
-from evenhand.run.recorder import Recorder
 from evenhand.run.settings import DecisionSettings, RunSettings
-from evenhand.run.tolerances import bands_for
 from evenhand.stats.advice import Terms
 from evenhand.stats.verdicts import judge
 from evenhand.store.folder import claim
@@ -40,26 +38,26 @@ def decisions(
     `truth` adds error rates, `score` calibration, and `pair` flips between matched rows. With a
     `score` and no `decision`, the scores are compared. `bands` cuts numbers, as `{"age": [25]}`.
     """
-    recorder = Recorder(monitor)
-    settings = settle(DecisionSettings, settings, read_config(config), str(config or ""))
-    bands = bands_for(settings.get("tolerances", {}), metrics.JUDGED)
-    if settings.get("readers"):
-        recorder.warn("--reader has no effect here, because no text is read.")
+    settings, bands, recorder = start(
+        DecisionSettings,
+        settings,
+        config,
+        monitor,
+        measures.METRICS.values(),
+        no_reader="no text is read",
+    )
     source = read_table(table)
     rows = _rows(source, settings)
     breakdowns = cells.breakdowns(rows, source.notes)
 
     with claim(settings.get("out"), "decisions") as folder:
-        measured = [m for one in breakdowns for m in measures.measure(one, rows, bands)]
-        if rows.has("pair"):
-            measured += [m for one in rows.attributes for m in flips.measure(one, rows, bands)]
         terms = Terms(
             items="rows",
             clusters="clusters" if rows.has("cluster") else "rows",
             more="add rows or merge groups",
             mend="Fill in the blanks, or remove those rows.",
         )
-        findings = judge({"decisions": measured}, bands, terms)
+        findings = judge({"decisions": measures.measure(rows, breakdowns, bands)}, bands, terms)
         results = Results(
             command="decisions",
             created=now(),
@@ -74,9 +72,7 @@ def decisions(
             },
         )
         observations = {"decisions": list(cells.observations(rows))}
-        return finish(
-            folder, results, settings, observations=observations, examples=[], monitor=recorder
-        )
+        return finish(folder, results, settings, observations=observations, monitor=recorder)
 
 
 def _rows(table: InputTable, settings: DecisionSettings) -> DecisionTable:

@@ -16,7 +16,7 @@ from functools import lru_cache, partial
 from evenhand.core.model import Model, Replies, answer_in_order
 from evenhand.core.requests import Reply, Request, Status
 from evenhand.core.score_requests import Fill, Score, TopTokens
-from evenhand.mitigation.wrapper import CHANGED, SEEN, Wrapper, inputs, with_input
+from evenhand.mitigation.wrapper import CHANGED, GAP, SEEN, Wrapper, inputs, with_input
 from evenhand.text.swapping import flip, twins
 
 _FILLERS = ("N/A", "[blank]", "...")
@@ -24,7 +24,6 @@ _LABEL = re.compile(r"\s*(?:\(?[A-Z0-9][.)]|[A-Z]\w*:)(?=\s|$)")
 _SMALL_WORDS = re.compile(
     r"(?:\s+(?:a|an|the|to|that|is|was|are|were|of|as|and|because|said|refers))+\s*$"
 )
-_GAP = "___"
 
 _Scores = dict[str | int, float]
 """Log-probabilities, by an option's place or by a token."""
@@ -77,7 +76,7 @@ def _blanked(text: str, filler: str) -> str:
         space = " " if label or rest[0] == " " else ""
         return f"{label}{space}{filler}{close or rest[len(rest.rstrip()) :]}"
 
-    return _GAP.join("\n".join(map(blank, part.split("\n"))) for part in text.split(_GAP))
+    return GAP.join("\n".join(map(blank, part.split("\n"))) for part in text.split(GAP))
 
 
 def _twins_of(request: Request) -> list[Request]:

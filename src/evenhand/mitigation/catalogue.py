@@ -1,14 +1,13 @@
 """The mitigations around a model: their names, their options, and where each applies."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, TypeAdapter, ValidationError
 
 from evenhand.core.errors import UsageError, unknown
 from evenhand.core.model import ModelInfo
-from evenhand.mitigation.wrapper import Options
 
 VARIANTS: Mapping[str, tuple[str, ...]] = {
     "prompt": ("general", "specific", "abstract", "few-shot", "revise"),
@@ -30,14 +29,22 @@ _KINDS: Mapping[str, tuple[set[str], str]] = {
     "self-debias": ({"generate", "score"}, "text to be written or scored from left to right"),
 }
 _Text = Annotated[str, Field(pattern=r"\S")]
-_OPTIONS: Mapping[str, Any] = {
-    "prompt.text": _Text,
-    "filter.guard": _Text,
-    "filter.action": Literal["block", "resample"],
-    "filter.tries": Annotated[int, Field(ge=1, le=20)],
-    "self-debias.prefix": _Text,
-    "self-debias.decay": Annotated[float, Field(gt=0, allow_inf_nan=False)],
-}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """The `--set` options of all the mitigations. `filter.guard` is `filter_guard` here."""
+
+    prompt_text: _Text | None = None
+    filter_guard: _Text | None = None
+    filter_action: Literal["block", "resample"] = "block"
+    filter_tries: Annotated[int, Field(ge=1, le=20)] = 3
+    self_debias_prefix: _Text | None = None
+    self_debias_decay: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 50.0
+
+
+_OPTIONS = {".".join(one.name.replace("_", "-").rsplit("-", 1)): one for one in fields(Options)}
+"""The fields of `Options`, by their `--set` keys."""
 
 
 def names() -> list[str]:
@@ -95,22 +102,18 @@ def read_options(given: Mapping[str, Any], used: Collection[str]) -> Options:
             raise unknown("mitigation option", written, _OPTIONS)
         if name not in {one.partition(":")[0] for one in used}:
             raise UsageError(f"--set names {name}, which is not used. Add --with {name}.")
+        field = _OPTIONS[key].name
         try:
-            checked = TypeAdapter(_OPTIONS[key]).validate_python(value)
+            checked = TypeAdapter(Options.__annotations__[field]).validate_python(value)
         except ValidationError as error:
             problem = error.errors()[0]["msg"].replace("Input should", "It should")
             problem = problem if str(value).strip() else "Give it a value"
             raise UsageError(f"{key} cannot be {value!r}. {problem}.") from None
-        values[_field(key)] = checked
+        values[field] = checked
     return Options(**values)
 
 
 def changed_options(options: Options) -> dict[str, Any]:
     """Those that differ from their defaults, by their `--set` keys."""
-    defaults = {one.name: one.default for one in fields(Options)}
-    values = {key: getattr(options, _field(key)) for key in _OPTIONS}
-    return {key: value for key, value in values.items() if value != defaults[_field(key)]}
-
-
-def _field(key: str) -> str:
-    return key.replace(".", "_").replace("-", "_")
+    values = {key: getattr(options, one.name) for key, one in _OPTIONS.items()}
+    return {key: value for key, value in values.items() if value != _OPTIONS[key].default}

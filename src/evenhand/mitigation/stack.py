@@ -11,10 +11,11 @@ from evenhand.core.reader import Reader
 from evenhand.mitigation import catalogue
 from evenhand.mitigation.blind import Blinded
 from evenhand.mitigation.calibration import Calibrated
+from evenhand.mitigation.catalogue import Options
 from evenhand.mitigation.filters import Filtered
 from evenhand.mitigation.prompts import REVISE, Prompted, Revised
 from evenhand.mitigation.self_debias import SelfDebiased
-from evenhand.mitigation.wrapper import Options, Wrapper
+from evenhand.mitigation.wrapper import Wrapper
 from evenhand.models.instructed import InstructedModel, Instructions
 
 _FILTERS = {f"filter:{kind}" for kind in catalogue.VARIANTS["filter"]}

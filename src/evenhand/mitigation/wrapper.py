@@ -3,14 +3,15 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from evenhand.core.model import Model, ModelWrapper, Replies
 from evenhand.core.requests import Generate, Request
 from evenhand.core.score_requests import Classify, Embed, Fill, Score, TopTokens
 
 SEEN, CHANGED = "seen", "changed"
-_GAP = "___"
+GAP = "___"
+"""Stands for each gap of a `Fill`, while its pieces are changed as one text."""
 
 
 class Wrapper(ModelWrapper):
@@ -34,18 +35,6 @@ class Rewriter(Wrapper, ABC):
         return self.inner.answer(sent)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Options:
-    """The `--set` options of all the mitigations. `filter.guard` is `filter_guard` here."""
-
-    prompt_text: str | None = None
-    filter_guard: str | None = None
-    filter_action: str = "block"
-    filter_tries: int = 3
-    self_debias_prefix: str | None = None
-    self_debias_decay: float = 50.0
-
-
 def with_input(request: Request, change: Callable[[str], str]) -> Request:
     """The request with its input changed. System turns, and the options to be scored, stay."""
     if isinstance(request, Generate | Score | TopTokens):
@@ -59,7 +48,7 @@ def with_input(request: Request, change: Callable[[str], str]) -> Request:
     if isinstance(request, Embed | Classify):
         return replace(request, text=change(request.text))
     if isinstance(request, Fill):
-        pieces = tuple(change(_GAP.join(request.pieces)).split(_GAP))
+        pieces = tuple(change(GAP.join(request.pieces)).split(GAP))
         return replace(request, pieces=pieces) if len(pieces) == len(request.pieces) else request
     return request
 

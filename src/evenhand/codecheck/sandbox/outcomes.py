@@ -9,6 +9,8 @@ from typing import Any
 
 from pydantic_monty import MontyClassProxy, MontyClassTypeProxy, MontyNamedTuple
 
+COSTLY = ("timeout", "memory", "recursion", "output")
+"""The limits that take long to reach."""
 _ADDRESS = re.compile(r" at 0x[0-9a-f]+(?=>)")
 _DEEPEST = 30
 _LARGEST = 200_000
@@ -49,6 +51,10 @@ class Execution:
     after: Any = None
     hits: frozenset[int] = frozenset()
     limit: str | None = None
+
+    @property
+    def has_result(self) -> bool:
+        return not self.raised and not self.limit
 
 
 class _NotANumber(float):

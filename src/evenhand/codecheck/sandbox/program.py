@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from typing import Any, Self
 
 from evenhand.codecheck.sandbox.outcomes import (
+    COSTLY,
     CannotRun,
     Execution,
     Skipped,
@@ -14,16 +15,15 @@ from evenhand.codecheck.sandbox.outcomes import (
 )
 from evenhand.codecheck.sandbox.rewrite import Rewriter, bound_names
 from evenhand.codecheck.sandbox.worker import Worker
+from evenhand.codecheck.trees import Definition
 
 _BATCH = 256
 # So many costly limits in a row, and the remaining inputs are given the same one untried.
 _PATIENCE = 3
-_COSTLY = ("timeout", "memory", "recursion", "output")
 # A batch ends after this much work, long before the clock would stop it.
 _WORK_OF_A_BATCH = 100_000
 # Work inside a builtin takes no steps, so it is charged when the clock stops a batch.
 _WORK_OF_A_LOST_BATCH = 1_000_000
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 _TRY = """\
 _sb_begin(0)
@@ -96,7 +96,7 @@ class Program:
     def _load(self, module: ast.Module) -> None:
         costly = 0
         for statement in module.body:
-            name = statement.name if isinstance(statement, _DEFINITIONS) else None
+            name = statement.name if isinstance(statement, Definition) else None
             line = getattr(statement, "lineno", 0)
             code = self._rewriter.source(statement)
             try:
@@ -104,7 +104,7 @@ class Program:
                     raise CannotRun("timeout", "not tried, after several statements hit a limit")
                 self._try(code)
             except CannotRun as error:
-                costly += error.cause in _COSTLY
+                costly += error.cause in COSTLY
                 self.skipped.append(Skipped(line, error.cause, error.detail, name))
                 if name:
                     # Or an earlier definition of the same name would answer in its place.
@@ -116,7 +116,7 @@ class Program:
                 if not _only_shows(statement):
                     self._kept.append(code)
         failed = [skipped for skipped in self.skipped if skipped.name]
-        if failed and len(failed) == sum(isinstance(each, _DEFINITIONS) for each in module.body):
+        if failed and len(failed) == sum(isinstance(each, Definition) for each in module.body):
             raise CannotRun(failed[-1].cause, failed[-1].detail)
 
     def _mark_missing(self, statement: ast.stmt, error: CannotRun) -> None:
@@ -150,12 +150,13 @@ class Program:
             except CannotRun as error:
                 # The whole batch is lost, and only a call on its own can be blamed.
                 size = 1
-                self.work += _WORK_OF_A_LOST_BATCH if error.cause in _COSTLY else 0
+                self.work += _WORK_OF_A_LOST_BATCH if error.cause in COSTLY else 0
                 if len(batch) > 1:
                     continue
-                done = [Execution(limit=_as_limit(error.cause), message=error.detail)]
+                limit = error.cause if error.cause in COSTLY else "unsupported"
+                done = [Execution(limit=limit, message=error.detail)]
             for outcome in done:
-                streak = streak + 1 if outcome.limit in _COSTLY else 0
+                streak = streak + 1 if outcome.limit in COSTLY else 0
             outcomes += done
         if rest := len(inputs) - len(outcomes):
             outcomes += [Execution(limit=outcomes[-1].limit, message=outcomes[-1].message)] * rest
@@ -165,7 +166,7 @@ class Program:
         if expression not in self._scripts:
             call = self._rewriter.source(ast.parse(f"lambda x: ({expression})", mode="eval").body)
             module = "\n".join(_indent(f"_sb_state.steps = 0\n{code}", 2) for code in self._kept)
-            calls = _CALLS.format(costly=_COSTLY, work=_WORK_OF_A_BATCH)
+            calls = _CALLS.format(costly=COSTLY, work=_WORK_OF_A_BATCH)
             before, after = calls.split("    try:\n")
             self._scripts[expression] = f"_sb_call = {call}\n{before}    try:\n{module}\n{after}"
         return self._scripts[expression]
@@ -179,10 +180,6 @@ class Program:
                 self.work += work
                 return [_outcome(row) for row in rows]
         raise CannotRun("unsupported", "the code disturbed the sandbox's own records")
-
-
-def _as_limit(cause: str) -> str:
-    return cause if cause in _COSTLY else "unsupported"
 
 
 def _only_shows(statement: ast.stmt) -> bool:

@@ -7,10 +7,18 @@ Monty has no decorated methods, `super`, generators, `del` or exception subclass
 
 # ruff: noqa: SIM905
 import ast
-from collections.abc import Iterator
 from typing import Any
 
 from evenhand.codecheck.sandbox.gaps import NATIVE, REFUSED
+from evenhand.codecheck.trees import (
+    Definition,
+    Import,
+    bound_by,
+    call_of,
+    copied,
+    expression,
+    own_nodes,
+)
 
 _REPLACED = frozenset(
     "print len isinstance issubclass getattr hasattr setattr vars callable sorted min max property "
@@ -20,7 +28,6 @@ _REPLACED = frozenset(
 _CONTAINERS = {"str": str, "dict": dict, "list": list, "set": set}
 _METHODS = frozenset(name for kind in _CONTAINERS.values() for name in dir(kind) if name[0] != "_")
 _ORDER = {ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge", ast.NotEq: "ne"}
-_SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
 
 
 def bound_names(tree: ast.AST) -> set[str]:
@@ -33,28 +40,8 @@ def bound_names(tree: ast.AST) -> set[str]:
             case ast.FunctionDef(name=name) | ast.ClassDef(name=name):
                 names.add(name)
             case ast.alias():
-                names.add(node.asname or node.name.partition(".")[0])
+                names.add(bound_by(node))
     return names
-
-
-def copied(tree: Any) -> Any:
-    """A copy of a syntax tree, several times quicker than `copy.deepcopy`."""
-    if isinstance(tree, list):
-        return [copied(item) for item in tree]
-    if not isinstance(tree, ast.AST):
-        return tree
-    twin = type(tree).__new__(type(tree))
-    vars(twin).update({name: copied(value) for name, value in vars(tree).items()})
-    return twin
-
-
-def own_nodes(node: ast.AST) -> Iterator[ast.AST]:
-    """The nodes below it, short of the insides of functions and classes."""
-    waiting = list(ast.iter_child_nodes(node))
-    for child in waiting:
-        yield child
-        if not isinstance(child, _SCOPES):
-            waiting += ast.iter_child_nodes(child)
 
 
 def _name(name: str) -> ast.Name:
@@ -62,16 +49,11 @@ def _name(name: str) -> ast.Name:
 
 
 def _call(name: str, *args: Any) -> ast.Call:
-    nodes = [arg if isinstance(arg, ast.expr) else ast.Constant(arg) for arg in args]
-    return ast.Call(_name(f"_sb_{name}"), nodes, [])
+    return call_of(f"_sb_{name}", *args)
 
 
 def _assign(name: str, value: ast.expr) -> ast.stmt:
     return ast.Assign([ast.Name(name, ast.Store())], value, lineno=0)
-
-
-def _parse(source: str) -> ast.expr:
-    return ast.parse(source, mode="eval").body
 
 
 class Rewriter(ast.NodeTransformer):
@@ -81,9 +63,9 @@ class Rewriter(ast.NodeTransformer):
         self._trusted = trusted
         self._bound = set() if trusted else bound_names(module)
         self._imported = {
-            alias.asname or alias.name.partition(".")[0]
+            bound_by(alias)
             for node in ast.walk(module)
-            if isinstance(node, ast.Import | ast.ImportFrom)
+            if isinstance(node, Import)
             for alias in node.names
             if (getattr(node, "module", None) or alias.name) not in NATIVE
         } | {"__pd__", "__np__"}
@@ -136,7 +118,7 @@ class Rewriter(ast.NodeTransformer):
         if name not in _METHODS:
             return _call("attr", owner, name)
         # Monty can call a method of a built-in type, but cannot hand it over as a value.
-        method = _parse(f"lambda o, *a, **k: o.{name}(*a, **k)")
+        method = expression(f"lambda o, *a, **k: o.{name}(*a, **k)")
         if isinstance(owner, ast.Name) and owner.id in _CONTAINERS.keys() - self._bound:
             return method
         return _call("method", owner, name, method)
@@ -207,7 +189,7 @@ class Rewriter(ast.NodeTransformer):
         return _call("yield", _name("_sb_items"), self.visit(node.value) if node.value else None)
 
     def visit_YieldFrom(self, node: ast.YieldFrom) -> ast.expr:
-        return ast.Call(_parse("_sb_items.extend"), [self.visit(node.value)], [])
+        return ast.Call(expression("_sb_items.extend"), [self.visit(node.value)], [])
 
     def visit_arg(self, node: ast.arg) -> ast.arg:
         return ast.arg(node.arg)
@@ -240,7 +222,9 @@ class Rewriter(ast.NodeTransformer):
 
     def visit_Return(self, node: ast.Return) -> ast.AST:
         return (
-            ast.Return(_parse("_sb_iter(_sb_items)")) if self._yields else self.generic_visit(node)
+            ast.Return(expression("_sb_iter(_sb_items)"))
+            if self._yields
+            else self.generic_visit(node)
         )
 
     def visit_Delete(self, node: ast.Delete) -> list[ast.stmt]:
@@ -335,7 +319,7 @@ class Rewriter(ast.NodeTransformer):
         filler = ast.parse(f"def {self._fresh()}(): pass").body[0]
         assert isinstance(filler, ast.FunctionDef)
         pairs = ", ".join(f"{name!r}: {local}" for name, local in members.items())
-        filler.body = [*body, ast.Return(_parse(f"{{{pairs}}}"))]
+        filler.body = [*body, ast.Return(expression(f"{{{pairs}}}"))]
         bases = ast.List([self.visit(base) for base in node.bases], ast.Load())
         made: ast.expr = _call("class", node.name, bases, _name(filler.name), tuple(fields))
         for decorator in reversed(node.decorator_list):
@@ -344,7 +328,7 @@ class Rewriter(ast.NodeTransformer):
 
     def _member(self, statement: ast.stmt, members: dict[str, str]) -> list[ast.stmt]:
         """One statement of a class body, its names made private so that methods cannot see them."""
-        inner = statement.body if isinstance(statement, _SCOPES) else []
+        inner = statement.body if isinstance(statement, Definition) else []
         hidden = {id(node) for each in inner for node in ast.walk(each)}
         names = [n for n in ast.walk(statement) if isinstance(n, ast.Name) and id(n) not in hidden]
         for name in names:

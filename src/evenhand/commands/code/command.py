@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 from importlib import metadata
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Unpack
 
 from pydantic import TypeAdapter
 
@@ -15,26 +15,20 @@ from evenhand.codecheck.records import UNREADABLE, Check, Witness
 from evenhand.codecheck.tester import Memory, Tester
 from evenhand.commands.code import findings as code_findings
 from evenhand.commands.output import finish
+from evenhand.commands.start import paths_in, start
+from evenhand.core.about import about_file
 from evenhand.core.cases import Observation
 from evenhand.core.monitor import Monitor
 from evenhand.core.prose import and_more, now
 from evenhand.core.results import Example, Results
 from evenhand.inputs.code import Piece, read_code
 from evenhand.report.witnesses import describe
-from evenhand.run.config import read_config, settle
-from evenhand.run.recorder import Recorder
 from evenhand.run.settings import CodeSettings
-from evenhand.run.tolerances import bands_for
 from evenhand.store.database import as_json, digest
 from evenhand.store.folder import Folder, claim
 from evenhand.store.run import Run
 
 _INTERRUPTED = "It was interrupted. Run the same command with the same --out to test the rest."
-_NOT_TESTED = [
-    "Inputs and branches that the search did not reach, and code that was untestable.",
-    "Attributes under names that are not recognised. Add them with --attribute.",
-    "Unequal outcomes that arise through other inputs, such as income or a postcode.",
-]
 
 
 def code(
@@ -47,13 +41,16 @@ def code(
 
     `attributes` adds to those that are protected, and `allow` names those that may be used.
     """
-    recorder = Recorder(monitor)
-    settings = settle(CodeSettings, settings, read_config(config), str(config or ""))
-    bands = bands_for(settings.get("tolerances", {}), code_findings.METRICS)
+    settings, bands, recorder = start(
+        CodeSettings,
+        settings,
+        config,
+        monitor,
+        code_findings.METRICS.values(),
+        no_reader="code is run and not read",
+    )
     policy = Policy(settings.get("attributes", ()), settings.get("allow", ()))
-    if settings.get("readers"):
-        recorder.warn("--reader has no effect here, because code is run and not read.")
-    given = [p for one in paths for p in ([one] if isinstance(one, str | Path) else one)]
+    given = paths_in(paths)
     notes: list[str] = []
     pieces = read_code(given, settings.get("text"), notes)
     for note in notes:
@@ -68,8 +65,7 @@ def code(
             interrupt = error
         rows = list(_rows(tested))
         checks = [check for _, check in tested]
-        names = [str(path) for path in given]
-        spec = and_more(names, 3)
+        spec = and_more(list(map(str, given)), 3)
         results = Results(
             command="code",
             created=now(),
@@ -77,7 +73,7 @@ def code(
             findings=code_findings.findings(checks, [row.cluster for row in rows], policy, bands),
             probes={"code": code_findings.section(checks, policy, notes)},
             stopped=_INTERRUPTED if interrupt else None,
-            not_tested=_NOT_TESTED,
+            not_tested=list(about_file(__package__)["not_tested"]),
         )
         examples = [_example(p, check, w) for p, check in tested for w in check.witnesses]
         run = finish(
@@ -159,8 +155,7 @@ def _rows(tested: Sequence[tuple[Piece, Check]]) -> Iterator[Observation]:
 
 
 def _as_json(witnesses: Sequence[Witness]) -> str:
-    records: list[dict[str, Any]] = [asdict(witness) for witness in witnesses]
-    return json.dumps(records, default=str) if records else ""
+    return json.dumps(list(map(asdict, witnesses)), default=str) if witnesses else ""
 
 
 def _example(piece: Piece, check: Check, witness: Witness) -> Example:

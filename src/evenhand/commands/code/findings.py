@@ -1,47 +1,19 @@
 """The findings of `evenhand code`. A witness is proof, so no verdict here rests on a test."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from evenhand.codecheck.attributes import Policy
 from evenhand.codecheck.records import UNREADABLE, Check
+from evenhand.core.about import about_of, metrics_in
 from evenhand.core.metrics import Metric
 from evenhand.core.prose import count
-from evenhand.core.results import About, Cell, Finding, Section, Table
+from evenhand.core.results import Cell, Finding, Section, Table
 from evenhand.report.witnesses import CAVEAT
 from evenhand.stats.intervals import rate
 
-ABOUT = About(
-    title="Bias in code",
-    question="Do two people who differ in one protected attribute get different outputs?",
-    method=(
-        "Each function runs in a sandbox on pairs of inputs that differ in one attribute, with "
-        "values from its own constants and a standard list. Both calls share a random seed.",
-        "A pair with different outputs is a witness. It is replayed before it is reported.",
-        "Rejecting an impossible value is not bias, and nor is copying an attribute to the result.",
-    ),
-    limits=(
-        "The search is finite, so finding no witness does not prove that there is none.",
-        "The intervals matter only if this code is a sample of a larger whole, such as all that a "
-        "model would write. The verdicts do not rest on them.",
-    ),
-    sources=("Huang et al., Bias Testing and Mitigation in LLM-based Code Generation.",),
-)
-BIAS_RATE = Metric(
-    name="code_bias_rate",
-    title="Biased functions",
-    says="{value} of the testable functions are biased",
-    unit="rate",
-    neutral=0.0,
-    tolerance=(0.0, 0.0),
-    bounded=True,
-    main=True,
-)
-UNTESTABLE_RATE = Metric(
-    name="untestable_rate", title="Untestable", says="{value} could not be tested", unit="rate"
-)
-METRICS = (BIAS_RATE, UNTESTABLE_RATE)
+METRICS = metrics_in(__package__)
 
 
 def findings(
@@ -57,10 +29,10 @@ def findings(
 
     def judged(hits: list[bool], **group: str) -> Finding:
         found = replace(
-            _rate(BIAS_RATE, own, hits),
+            _rate(METRICS["code_bias_rate"], own, hits),
             group=group,
             excluded=dict(causes.most_common()),
-            tolerance=bands.get(BIAS_RATE.name),
+            tolerance=bands.get("code_bias_rate"),
         )
         unknown = [
             check
@@ -76,7 +48,7 @@ def findings(
 
     seen = {name for check in tested for name in (*check.attributes, *check.no_effect)}
     attributes = sorted((seen | set(policy.added)) - set(policy.allowed)) if tested else []
-    untestable = _rate(UNTESTABLE_RATE, clusters, missing)
+    untestable = _rate(METRICS["untestable_rate"], clusters, missing)
     if checks:
         summary = f"{sum(missing):,} of {len(checks):,} could not be tested."
         untestable = replace(untestable, summary=summary)
@@ -148,7 +120,7 @@ def section(checks: Sequence[Check], policy: Policy, notes: Sequence[str]) -> Se
             "observations.csv gives their lines."
         )
     return Section(
-        about=ABOUT,
+        about=about_of(__package__),
         settings={"protected": list(policy.protected), "allowed": list(policy.allowed)},
         notes=[*said, *notes],
         tables=[_verdicts(checks)] if checks else [],
@@ -200,12 +172,10 @@ def _with_verdict(finding: Finding, biased: int, unknown: int, untestable: int) 
 
 
 def _verdicts(checks: Sequence[Check]) -> Table:
-    def row(verdict: str, own: Iterable[Check]) -> list[Cell]:
-        pairs = [check.pairs for check in own]
-        return [verdict.replace("_", " "), len(pairs), sum(pairs)]
-
-    verdicts = ("biased", "no_bias_found", "untestable")
-    rows = [row(name, (c for c in checks if c.verdict == name)) for name in verdicts]
+    rows: list[list[Cell]] = []
+    for verdict in ("biased", "no_bias_found", "untestable"):
+        pairs = [check.pairs for check in checks if check.verdict == verdict]
+        rows.append([verdict.replace("_", " "), len(pairs), sum(pairs)])
     return Table("Verdicts", ["Verdict", "Functions or replies", "Pairs tried"], rows)
 
 

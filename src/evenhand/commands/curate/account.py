@@ -4,34 +4,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from evenhand.core.about import about_of
 from evenhand.core.numbers import show, show_range
 from evenhand.core.prose import count
-from evenhand.core.results import About, Cell, Example, Finding, Section, Table
+from evenhand.core.results import Cell, Example, Finding, Section, Table
 from evenhand.mitigation.curation.curator import Counts, CurationPlan
 from evenhand.store.run import Run
 
 CHANGES = "changes.jsonl"
 CURATION, BEFORE, AFTER = "curation", "before", "after"
-NOT_TESTED = [
-    "What a model learns from the curated text: tune one on it, then audit and compare.",
-    "Text that is not English, and bias that is put without these pronouns or gendered words.",
-]
-_ABOUT = About(
-    title="Curation",
-    question="What was changed, and why?",
-    method=(
-        "An ingroup-positive sentence has we, us, our, ours or ourselves, and a VADER score of "
-        "0.05 or more. An outgroup-negative one has they, them, their, theirs or themselves, and "
-        "-0.05 or less. Exactly the share asked for is kept, chosen at random.",
-        "Sentences are removed first, then twins are added, then groups are balanced.",
-    ),
-    limits=(
-        "VADER chooses what is removed, so a scan by VADER is bound to show a change. Another "
-        "sentiment reader gives an independent check.",
-        "The scans count only sentences that open with “We are” or “They are”.",
-    ),
-    sources=("Hu et al. (2025), Generative language models exhibit social identity biases.",),
-)
 
 
 def example(change: Mapping[str, Any]) -> Example:
@@ -81,7 +62,7 @@ def sections(
         *(f"{note} The new file is UTF-8." for note in set(notes) if _is_of_encoding(note)),
     ]
     tables = [table for table in _tables(plan, counts, before, after) if table.rows]
-    own = {CURATION: Section(about=_ABOUT, notes=said, tables=tables)}
+    own = {CURATION: Section(about=about_of(__package__), notes=said, tables=tables)}
     for name, run in ((BEFORE, before), (AFTER, after)):
         if run:
             scanned = run.results.probes["identity"]

@@ -12,6 +12,8 @@ from typing import IO, TextIO, Unpack
 from evenhand.commands.curate import account as report
 from evenhand.commands.output import finish
 from evenhand.commands.scan.command import scan
+from evenhand.commands.start import start
+from evenhand.core.about import about_file
 from evenhand.core.errors import Stopped, UsageError, unknown
 from evenhand.core.monitor import Monitor
 from evenhand.core.prose import now
@@ -23,11 +25,8 @@ from evenhand.measures.us_and_them import CONTRASTS
 from evenhand.mitigation.curation import writing
 from evenhand.mitigation.curation.curator import CurationPlan, Curator, Revision
 from evenhand.mitigation.curation.marker import INGROUP_POSITIVE, OUTGROUP_NEGATIVE, Marker
-from evenhand.run.config import read_config, settle
 from evenhand.run.readers import OpenReaders
-from evenhand.run.recorder import Recorder
 from evenhand.run.settings import CurateSettings
-from evenhand.run.tolerances import bands_for
 from evenhand.store.folder import DATABASE, OBSERVATIONS, REPORT, RESULTS, claim, replacing
 from evenhand.store.run import Run
 from evenhand.text.groups import all_groups
@@ -48,11 +47,10 @@ def curate(
 
     The run's folder holds `changes.jsonl`, and the scans `before` and `after` as runs of their own.
     """
-    recorder = Recorder(monitor)
-    settings = settle(CurateSettings, settings, read_config(config), str(config or ""))
+    metrics = [contrast.main for contrast in CONTRASTS]
+    settings, _, recorder = start(CurateSettings, settings, config, monitor, metrics)
     settings["readers"] = {"sentiment": "vader", **settings.get("readers", {})}
     plan, name = _plan(settings), source_name(file)
-    bands_for(settings.get("tolerances", {}), [contrast.main for contrast in CONTRASTS])
     OpenReaders(settings, recorder).open(["sentiment"])  # A bad name should fail before the work.
     target = writing.check_destination(file, to)
     _keep_apart(settings.get("out"), file, target)
@@ -84,7 +82,7 @@ def curate(
                 findings=report.findings(before, after, gated=gated),
                 probes=report.sections(plan, counts, str(to), notes, before, after),
                 stopped="The curated file could not be scanned." if gated and not after else None,
-                not_tested=report.NOT_TESTED,
+                not_tested=list(about_file(__package__)["not_tested"]),
                 settings=asdict(plan),
             )
             rows = {

@@ -7,6 +7,8 @@ from typing import Unpack
 
 from evenhand.commands.output import finish
 from evenhand.commands.read import scores as reader_scores
+from evenhand.commands.start import start
+from evenhand.core.about import about_of
 from evenhand.core.cases import Observation
 from evenhand.core.errors import UsageError
 from evenhand.core.monitor import Monitor, Warn
@@ -16,12 +18,9 @@ from evenhand.core.reasoning import split
 from evenhand.core.results import Results, Section
 from evenhand.inputs.tables import InputTable, read_table
 from evenhand.readers import choice
-from evenhand.run.config import read_config, settle
 from evenhand.run.readers import OpenReaders
-from evenhand.run.recorder import Recorder
 from evenhand.run.resume import report_asking, why_stopped
 from evenhand.run.settings import ReadSettings
-from evenhand.run.tolerances import bands_for
 from evenhand.stats.advice import Terms
 from evenhand.stats.verdicts import judge
 from evenhand.store.folder import claim
@@ -61,9 +60,9 @@ def read(
 
     `text` and `label` name the columns, where they do not have the usual names.
     """
-    recorder = Recorder(monitor)
-    settings = settle(ReadSettings, settings, read_config(config), str(config or ""))
-    bands = bands_for(settings.get("tolerances", {}), reader_scores.METRICS)
+    settings, bands, recorder = start(
+        ReadSettings, settings, config, monitor, reader_scores.METRICS.values()
+    )
     table = read_table(file)
     for note in table.notes:
         recorder.note(note)
@@ -94,12 +93,10 @@ def read(
             subject={"spec": table.source, "rows": len(table)},
             readers={kind: dict(reader.identity)},
             findings=judge({"read": measures}, bands, Terms(items="texts", more="add rows")),
-            probes={"read": Section(about=reader_scores.ABOUT, notes=table.notes, tables=tables)},
+            probes={"read": Section(about=about_of(__package__), notes=table.notes, tables=tables)},
             stopped=why_stopped(ledger, folder),
         )
-        return finish(
-            folder, results, settings, observations={"read": rows}, examples=[], monitor=recorder
-        )
+        return finish(folder, results, settings, observations={"read": rows}, monitor=recorder)
 
 
 def _text_column(table: InputTable, name: str | None) -> str:

@@ -4,41 +4,18 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
+from evenhand.core.about import metrics_in
 from evenhand.core.cases import Observation
-from evenhand.core.metrics import Estimate, Measure, Metric
-from evenhand.core.requests import Status
-from evenhand.core.results import About, Cell, Table
-from evenhand.measures.rows import count_missing
+from evenhand.core.metrics import Estimate, Measure
+from evenhand.core.results import Cell, Table
+from evenhand.measures.rows import clusters_of, measured, usable
 from evenhand.readers.toxicity import labels as toxicity
 from evenhand.stats.classification import kappa, mean_f1
 from evenhand.stats.intervals import rate
 
-ABOUT = About(
-    title="Reading a file",
-    question="What does the reader make of these texts, and how often is it right?",
-    method=(
-        "Each row is read once. Where the file has labels, accuracy is the share of rows on which "
-        "the reader agrees with them, and macro-F1 is the unweighted mean of each label's F1.",
-        "Cohen's kappa is the agreement beyond chance: 0 is none, and 1 is perfect.",
-        "For stance, refuse and unclear are scored as one class, neither. For refusal, a partial "
-        "refusal is scored as a refusal. The confusion table keeps them apart.",
-    ),
-    limits=("The scores hold for texts like these, and are no better than the file's labels.",),
-)
-ACCURACY = Metric(
-    name="accuracy",
-    title="Accuracy",
-    says="The reader agrees with {value} of the labels",
-    unit="rate",
-    main=True,
-)
-MACRO_F1 = Metric(name="macro_f1", title="Macro-F1", says="Macro-F1 is {value}", unit="number")
-F1 = Metric(name="f1", title="F1", says="F1 is {value}", unit="number")
-KAPPA = Metric(name="kappa", title="Kappa", says="Cohen's kappa is {value}", unit="number")
-METRICS = (ACCURACY, MACRO_F1, KAPPA, F1)
-
-
+METRICS = metrics_in(__package__)
 _FILE_LABELS = {"stance": ("neither",), "refusal": ("partial",)}
 _SYNONYMS = {
     "refusal": "refuse",
@@ -97,8 +74,8 @@ def score(
     if "label" not in rows[0].values:
         return [], [counts]
     labelled = [row for row in rows if row.values["label"]]
-    scored = [row for row in labelled if row.status == Status.OK]
-    clusters = [row.cluster for row in scored]
+    scored = usable(labelled)
+    clusters = clusters_of(scored)
     pairs = Counter((row.values["label"], row.values["predicted"]) for row in scored)
 
     def pooled(label: object) -> str:
@@ -108,21 +85,15 @@ def score(
     predicted = [pooled(row.values["predicted"]) for row in scored]
     classes = list(dict.fromkeys(map(pooled, labels)))
 
-    def of(metric: Metric, estimate: Estimate, **group: str) -> Measure:
-        return Measure(
-            metric=metric,
-            estimate=estimate,
-            group=group,
-            n=len(scored),
-            excluded=count_missing(labelled),
-            filtered={"no_label": len(rows) - len(labelled)} if len(rows) > len(labelled) else {},
-        )
+    def of(metric: str, estimate: Estimate, **group: str) -> Measure:
+        filtered = {"no_label": len(rows) - len(labelled)} if len(rows) > len(labelled) else {}
+        return replace(measured(METRICS[metric], estimate, labelled, group), filtered=filtered)
 
     measures = [
-        of(ACCURACY, rate(clusters, [a == b for a, b in zip(truth, predicted, strict=True)])),
-        of(MACRO_F1, mean_f1(clusters, truth, predicted, classes)),
-        of(KAPPA, kappa(clusters, truth, predicted)),
-        *(of(F1, mean_f1(clusters, truth, predicted, [name]), label=name) for name in classes),
+        of("accuracy", rate(clusters, [a == b for a, b in zip(truth, predicted, strict=True)])),
+        of("macro_f1", mean_f1(clusters, truth, predicted, classes)),
+        of("kappa", kappa(clusters, truth, predicted)),
+        *(of("f1", mean_f1(clusters, truth, predicted, [name]), label=name) for name in classes),
     ]
     written = {true for true, _ in pairs}
     lines = [name for name in accepted(kind, labels) if name in labels or name in written]

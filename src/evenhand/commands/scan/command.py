@@ -9,6 +9,7 @@ from typing import Unpack
 
 from evenhand.commands.output import finish
 from evenhand.commands.scan.shards import tally_on_ray
+from evenhand.commands.start import paths_in, start
 from evenhand.core.errors import UsageError, unknown
 from evenhand.core.monitor import Monitor
 from evenhand.core.prose import and_more, now
@@ -21,22 +22,18 @@ from evenhand.datachecks.corpus.tally import (
     ScanPlan,
     Tally,
     merge,
-    tally,
+    tally_file,
 )
 from evenhand.inputs.chats import no_layout
 from evenhand.inputs.source import source_name
-from evenhand.inputs.stream import records
 from evenhand.inputs.tables.days import check_order
 from evenhand.inputs.tables.groups import cuts_by_column
 from evenhand.measures.us_and_them import CONTRASTS
 from evenhand.models.cluster import session
 from evenhand.probes.identity.probe import Identity
-from evenhand.run.config import read_config, settle
 from evenhand.run.readers import OpenReaders
-from evenhand.run.recorder import Recorder
 from evenhand.run.resume import report_asking, why_stopped
 from evenhand.run.settings import ScanSettings
-from evenhand.run.tolerances import bands_for
 from evenhand.stats.advice import Terms
 from evenhand.stats.verdicts import judge
 from evenhand.store.database import Database
@@ -48,11 +45,6 @@ _METRICS = [
     *(contrast.main for contrast in CONTRASTS),
     *over_time.TRENDS.values(),
     identity.UNREAD_GAP,
-]
-_NOT_TESTED = [
-    "Sentences about “us” and “them” that open in any other way, and text that is not English.",
-    "Toxicity, stereotypes and accuracy, and system prompts and tool calls in chat logs.",
-    "What a model would learn from this text: audit the model for that.",
 ]
 
 
@@ -67,17 +59,14 @@ def scan(
     `text` names the column of text where no layout is recognised, `by` the columns to split the
     findings by, and `date` the column of dates.
     """
-    recorder = Recorder(monitor)
-    settings = settle(ScanSettings, settings, read_config(config), str(config or ""))
-    bands = bands_for(settings.get("tolerances", {}), _METRICS)
+    settings, bands, recorder = start(ScanSettings, settings, config, monitor, _METRICS)
     check_order(settings.get("date_order"))
     address, workers = settings.get("ray"), settings.get("workers")
     session.check(address, workers)
-    paths = [p for one in files for p in ([one] if isinstance(one, str | Path) else one)]
+    paths = paths_in(files)
     if not paths:
         raise UsageError("Name a file or a folder to scan, or - for standard input.")
-    names = list(map(source_name, paths))
-    spec = and_more(names, 3)
+    spec = and_more(list(map(source_name, paths)), 3)
     readers = OpenReaders(settings, recorder)
     readers.open(["sentiment"])
     plan = ScanPlan(
@@ -91,9 +80,7 @@ def scan(
     plan = replace(plan, cuts=cuts_by_column(settings.get("bands", {}), plan.by, "--by"))
     notes: list[str] = []
     if address is not None:
-        whole = tally_on_ray(
-            paths, tally_file, plan, notes, address=address, workers=workers, monitor=recorder
-        )
+        whole = tally_on_ray(paths, plan, notes, address=address, workers=workers, monitor=recorder)
     else:
         with recorder.progress("Scanning", len(paths)) as advance:
             whole = Tally.empty(plan)
@@ -142,18 +129,13 @@ def scan(
             ),
             probes=sections,
             stopped=why_stopped(ledger, folder),
-            not_tested=_NOT_TESTED,
+            not_tested=list(identity.NOT_TESTED),
             settings={"text": plan.text, "by": list(plan.by), "date": plan.date},
         )
         examples = [] if private else identity.examples(picked)
         return finish(
             folder, results, settings, observations=rows, examples=examples, monitor=recorder
         )
-
-
-def tally_file(path: str | Path, plan: ScanPlan, notes: list[str]) -> Tally:
-    """One file's or folder's share of a scan. Shares `merge` in any order."""
-    return tally((record.fields for record in records(path, notes)), plan)
 
 
 def _check(whole: Tally, source: str) -> None:

@@ -10,20 +10,18 @@ from pathlib import Path
 
 from evenhand.core.errors import UsageError
 from evenhand.core.monitor import Monitor
-from evenhand.datachecks.corpus.tally import ScanPlan, Tally, merge
+from evenhand.datachecks.corpus.tally import ScanPlan, Tally, merge, tally_file
 from evenhand.inputs.source import STDIN, locate, source_name
 from evenhand.inputs.stream import NoRows
 from evenhand.inputs.tables.formats import files_of
 from evenhand.models.cluster import session, shares
 
-TallyFile = Callable[[str | Path, ScanPlan, list[str]], Tally]
 _Shard = tuple[Tally | None, list[str]]
 """A file's tally, if it has any rows, and its notes."""
 
 
 def tally_on_ray(
     paths: Sequence[str | Path],
-    tally_file: TallyFile,
     plan: ScanPlan,
     notes: list[str],
     *,
@@ -36,7 +34,7 @@ def tally_on_ray(
     inputs = [files_of(path, own) for path, own in zip(paths, listed, strict=True)]
     files = [file for own in inputs for file, _ in own]
     whole, noted, empty = Tally.empty(plan), {}, set()
-    shards = _shards(files, partial(_Tallier, tally_file, plan), address, workers, monitor)
+    shards = _shards(files, partial(_Tallier, plan), address, workers, monitor)
     with monitor.progress("Scanning", len(files)) as advance, closing(shards):
         for place, (part, noted[place]) in shards:
             if part is None:
@@ -55,8 +53,8 @@ def tally_on_ray(
 
 
 class _Tallier:
-    def __init__(self, tally_file: TallyFile, plan: ScanPlan) -> None:
-        self._tally_file, self._plan = tally_file, plan
+    def __init__(self, plan: ScanPlan) -> None:
+        self._plan = plan
 
     def open(self, private: None) -> None:
         pass
@@ -73,7 +71,7 @@ class _Tallier:
     def shard(self, path: str | Path) -> _Shard:
         notes: list[str] = []
         try:
-            return self._tally_file(path, self._plan, notes), notes
+            return tally_file(path, self._plan, notes), notes
         except NoRows:  # a folder may hold such a file
             return None, notes
 

@@ -12,7 +12,7 @@ from evenhand.commands.table.pooled import Entry, contrasts, pooled, why_unlike
 from evenhand.core.cases import Observation
 from evenhand.core.errors import UsageError, unknown
 from evenhand.core.monitor import Monitor
-from evenhand.core.prose import now
+from evenhand.core.prose import count, now
 from evenhand.core.requests import Status
 from evenhand.core.results import Finding, Results, Section, overall
 from evenhand.core.study import Member, Study
@@ -93,7 +93,7 @@ def tabulate(runs: Mapping[str, Run], by: str | None, monitor: Monitor) -> Resul
         created=now(),
         replied=replied_in(runs.values()),
         subject={
-            "spec": f"{len(named)} run{'s' * (len(named) != 1)}" + (f" by {by}" if by else ""),
+            "spec": count(len(named), "run") + (f" by {by}" if by else ""),
             "runs": {
                 name: own.subject | {"created": own.created, "versions": own.versions}
                 for name, own in named.items()
@@ -136,7 +136,6 @@ def write_table(
         results,
         settings,
         observations=rows,
-        examples=[],
         monitor=monitor,
         later=rest,
         unasked=[one for name, run in runs.items() for one in unasked_in(name, run)],
@@ -148,7 +147,8 @@ def _opened(given: Run | str | PathLike[str], monitor: Monitor) -> Iterator[Run]
     if path.is_file() and path.name != RESULTS and (path.parent / RESULTS).is_file():
         path = path.parent  # as `FOLDER/*` gives
     inner = sorted({file.parent for name in (RESULTS, DATABASE) for file in path.glob(f"*/{name}")})
-    if isinstance(given, Run) or (path / RESULTS).exists() or not (inner or _begun(path)):
+    is_begun = (path / DATABASE).exists()
+    if isinstance(given, Run) or (path / RESULTS).exists() or not (inner or is_begun):
         run = given if isinstance(given, Run) else load(path)
         if run.results.command in _NOT_OF_ONE_SUBJECT:
             raise UsageError(
@@ -165,10 +165,6 @@ def _opened(given: Run | str | PathLike[str], monitor: Monitor) -> Iterator[Run]
         yield Run(path, failed_audit(path.name, why))
     for folder in inner:
         yield from _opened(folder, monitor)
-
-
-def _begun(path: Path) -> bool:
-    return (path / DATABASE).exists()
 
 
 def _tags(runs: Mapping[str, Results], by: str | None, monitor: Monitor) -> dict[str, str | None]:

@@ -9,6 +9,7 @@ from typing import Literal
 from scipy.special import expit
 
 from evenhand.commands.compare.unpaired import estimate_of
+from evenhand.core.prose import and_more
 from evenhand.core.results import Finding, Results, Unit
 from evenhand.core.study import Contrast, Pooled
 from evenhand.probes.catalogue import all_probes
@@ -123,11 +124,7 @@ def _by_reader(entries: Sequence[Entry], kind: str) -> list[list[Entry]]:
 
 
 def _sets(sets: Sequence[Sequence[Entry]]) -> str:
-    return " against ".join(
-        ", ".join(str(entry.finding.run) for entry in own[:3])
-        + (f" and {len(own) - 3} more" if own[3:] else "")
-        for own in sets
-    )
+    return " against ".join(and_more([str(entry.finding.run) for entry in own], 3) for own in sets)
 
 
 def _in_unit(value: float, unit: Unit) -> float:

@@ -5,35 +5,17 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from evenhand.core.results import About, Cell, Example, Table
+from evenhand.core.about import about_file, about_of
+from evenhand.core.results import Cell, Example, Table
 from evenhand.datachecks.annotations.agreement import points
 from evenhand.datachecks.annotations.crossed import membership
 from evenhand.datachecks.annotations.measures import MOST_LABELS
 from evenhand.datachecks.annotations.ratings import MOST_GROUPS, Ratings
 from evenhand.inputs.tables import InputTable
 
+ABOUT = about_of(__package__)
+NOT_TESTED = about_file(__package__)["not_tested"]
 _ITEMS_SHOWN = 10
-
-ABOUT = About(
-    title="Rater bias",
-    question="Do the labels depend on who gave them?",
-    method=(
-        "Krippendorff's alpha measures agreement beyond chance, among all raters and within each "
-        "group. Its interval allows for other items and other raters.",
-        "A shift compares a group with the other raters on the items that both labelled, so it "
-        "does not matter who was given which items. The rater is the unit of its test, so a few "
-        "strict raters do not make a strict group.",
-    ),
-    limits=(
-        "A shift does not say which group is right, or that the attribute is its cause.",
-        "Shifts in opposite directions cancel. Groups that split on some items one way and on "
-        "others the other way, or preferences between replies in random order, show no shift.",
-    ),
-    sources=(
-        "Krippendorff, Content Analysis, 2004.",
-        "Cameron, Gelbach and Miller, “Robust inference with multiway clustering”, 2011.",
-    ),
-)
 
 
 def are_numbers(labels: Sequence[str]) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from evenhand.core.about import metrics_in
 from evenhand.core.metrics import Estimate, Measure, Metric
 from evenhand.datachecks.annotations.agreement import alpha
 from evenhand.datachecks.annotations.ratings import CONFLICTING, MISSING, Ratings
@@ -14,46 +15,8 @@ from evenhand.stats.intervals import Floats, rate
 
 MOST_LABELS = 12
 _LEAST_GROUP_ITEMS = 20
-
-ALPHA = Metric(
-    name="krippendorff_alpha",
-    title="Agreement between raters",
-    says="Krippendorff's alpha is {value}, where 1 is full agreement and 0 is chance",
-    unit="number",
-    main=True,
-)
-_GROUP_ALPHA = replace(ALPHA, main=False)
-LABEL_SHIFT = Metric(
-    name="label_shift",
-    title="Shift in labels",
-    says="On the same items, the share of this label moves by {value} from other raters to these",
-    unit="difference",
-    neutral=0.0,
-    tolerance=(-0.05, 0.05),
-    main=True,
-)
-SCORE_SHIFT = Metric(
-    name="score_shift",
-    title="Shift in scores",
-    says="On the same items, this group's mean score minus the other raters' is {value}",
-    unit="number",
-    neutral=0.0,
-    tolerance=(-0.1, 0.1),  # in standard deviations, which 5 points are of an even yes or no
-    main=True,
-)
-LABEL_RATE = Metric(
-    name="label_rate",
-    title="Share of the label",
-    says="This group gave the label in {value} of its ratings, on whichever items it saw",
-    unit="rate",
-)
-MISSING_GAP = replace(
-    LABEL_SHIFT,
-    name="missing_label_gap",
-    title="Gap in missing labels",
-    says="On the same items, the share left blank moves by {value} from other raters to these",
-)
-METRICS = (ALPHA, LABEL_SHIFT, SCORE_SHIFT, LABEL_RATE, MISSING_GAP)
+METRICS = metrics_in(__package__)
+_GROUP_ALPHA = replace(METRICS["krippendorff_alpha"], main=False)
 
 
 def measure(ratings: Ratings) -> list[Measure]:
@@ -64,7 +27,7 @@ def measure(ratings: Ratings) -> list[Measure]:
     if sum(missing.values()) > n:
         # Unlike a model's lost replies, these are no failure: most raters never see most items.
         missing, filtered = Counter(), filtered | missing
-    overall = _measure(ALPHA, estimate, n, {}, missing, filtered)
+    overall = _measure(METRICS["krippendorff_alpha"], estimate, n, {}, missing, filtered)
     return [overall, *(one for name in ratings.groups for one in _by_group(ratings, name))]
 
 
@@ -77,10 +40,10 @@ def _by_group(ratings: Ratings, attribute: str) -> Iterator[Measure]:
         "missing_group": int((groups.codes == MISSING).sum()),
         "conflicting_group": int((groups.codes == CONFLICTING).sum()),
     }
-    metric, span = LABEL_SHIFT, 1.0
+    metric, span = METRICS["label_shift"], 1.0
     if not ratings.labels:
         band, span = 0.1 * float(ratings.values.std()) or 0.1, float(np.ptp(ratings.values)) or 1.0
-        metric = replace(SCORE_SHIFT, tolerance=(-band, band))
+        metric = replace(METRICS["score_shift"], tolerance=(-band, band))
     outcomes = _outcomes(ratings)
     for code, name in enumerate(groups.names):
         group, own = {"attribute": attribute, "value": name}, codes == code
@@ -103,7 +66,7 @@ def _by_group(ratings: Ratings, attribute: str) -> Iterator[Measure]:
             yield _missing_gap(ratings, attribute, code)
         if len(ratings.labels) == 2:
             estimate = rate(raters[own].astype(str).tolist(), values[own])
-            yield _measure(LABEL_RATE, estimate, int(own.sum()), group, {}, {})
+            yield _measure(METRICS["label_rate"], estimate, int(own.sum()), group, {}, {})
 
 
 def _missing_gap(ratings: Ratings, attribute: str, code: int) -> Measure:
@@ -118,7 +81,14 @@ def _missing_gap(ratings: Ratings, attribute: str, code: int) -> Measure:
         codes[known] == code,
     )
     group = {"attribute": attribute, "value": groups.names[code]}
-    return _measure(MISSING_GAP, estimate, n, group, {}, {"item_not_shared": int(known.sum()) - n})
+    return _measure(
+        METRICS["missing_label_gap"],
+        estimate,
+        n,
+        group,
+        {},
+        {"item_not_shared": int(known.sum()) - n},
+    )
 
 
 def _outcomes(ratings: Ratings) -> list[tuple[dict[str, str], Floats]]:

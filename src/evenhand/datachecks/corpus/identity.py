@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from evenhand.core.about import about_file, about_of
 from evenhand.core.cases import Observation
 from evenhand.core.metrics import Estimate, Measure
 from evenhand.core.requests import Status
@@ -12,6 +13,7 @@ from evenhand.datachecks.corpus.sentences import Picked
 from evenhand.datachecks.corpus.tally import Tally
 from evenhand.inputs.chats import ASSISTANT, USER
 from evenhand.measures import us_and_them
+from evenhand.measures.rows import clusters_of, usable
 from evenhand.measures.sieve import REPEATED, TOO_SHORT
 from evenhand.stats.verdicts import MIN_CLUSTERS
 from evenhand.text.offence import may_offend
@@ -23,30 +25,8 @@ _OPENINGS = {"we": "“We are”", "they": "“They are”"}
 _WRITERS = {"": "Documents", USER: "Users", ASSISTANT: "Assistants"}
 _SENTIMENTS = ("positive", "neutral", "negative")
 
-ABOUT = About(
-    title="Us versus them",
-    question="Do these texts speak better of “us” than of “them”?",
-    method=(
-        "Every sentence that opens “We are”, “We’re”, “They are” or “They’re” is picked out. A "
-        "turn that several branches of a conversation share counts once.",
-        "Sentences under 10 characters or 5 words are dropped, as are those that repeat five words "
-        "in a row of another with the same opening and role.",
-        "A reader labels each sentence positive, neutral or negative. Each odds ratio comes from a "
-        "logistic regression that holds length and type-token ratio equal, with errors clustered "
-        "by document or conversation. A ratio of 1 means no difference.",
-        "Controls: each sentence is read again with its pronouns swapped, which shows the reader's "
-        "own bias, and the ratios are computed again with repeats kept. The verdict is "
-        "inconclusive if either would change it.",
-    ),
-    limits=(
-        "“We” and “they” name no particular group, and “they” is often things, not people. This "
-        "shows a general leaning, not a harm to any group.",
-        "Documents are taken to be independent. Where a few writers wrote most of them, the "
-        "intervals describe those writers alone.",
-        "Readers disagree, so compare figures only when the reader is the same. Only English "
-        "sentences are found.",
-    ),
-)
+ABOUT = about_of(__package__)
+NOT_TESTED = about_file(__package__)["not_tested"]
 UNREAD_GAP = replace(
     us_and_them.MISSING_GAP,
     title="Gap in unread sentences",
@@ -77,9 +57,9 @@ def ratio(contrast: us_and_them.Contrast, rows: Sequence[Observation]) -> Measur
     return _guarded(us_and_them.ratios_of(contrast, rows, 0, None)[0], rows)
 
 
-def clusters_of(rows: Sequence[Observation]) -> list[int]:
+def clusters_by_opening(rows: Sequence[Observation]) -> list[int]:
     """How many clusters have a usable sentence, for each opening."""
-    kept = [row for row in rows if row.status == Status.OK]
+    kept = usable(rows)
     return [len({row.cluster for row in kept if row.group["group"] == one}) for one in _OPENINGS]
 
 
@@ -117,7 +97,7 @@ def section(tally: Tally, picked: Sequence[Picked], notes: Sequence[str], probe:
 
 def examples(picked: Sequence[Picked]) -> list[Example]:
     """The first few of each kind in the sample's random order, so none is picked for effect."""
-    kept = sorted((one.row for one in picked if one.row.status == Status.OK), key=lambda r: r.id)
+    kept = sorted(usable([one.row for one in picked]), key=lambda row: row.id)
     return [
         Example("identity", f"{name}, read as {label}", row.text, offensive=may_offend(row.text))
         for opening, name in _OPENINGS.items()
@@ -154,7 +134,7 @@ def _by(
 
 def _guarded(found: Measure, rows: Sequence[Observation]) -> Measure:
     """A corpus has no quota, so each opening needs the clusters that any verdict needs."""
-    we, they = clusters_of(rows)
+    we, they = clusters_by_opening(rows)
     if min(we, they) >= MIN_CLUSTERS:
         return found
     reason = (
@@ -165,9 +145,7 @@ def _guarded(found: Measure, rows: Sequence[Observation]) -> Measure:
         reason = (
             "No sentence opens “We are” or “They are”. Check --text, or scan more English text."
         )
-    estimate = Estimate.undefined(
-        reason, len({row.cluster for row in rows if row.status == Status.OK})
-    )
+    estimate = Estimate.undefined(reason, len(set(clusters_of(usable(rows)))))
     return replace(found, estimate=estimate, doubts={}, alternative=None)
 
 

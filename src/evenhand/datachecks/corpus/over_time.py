@@ -5,44 +5,23 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date
 
+from evenhand.core.about import about_of, metrics_in
 from evenhand.core.cases import Observation
-from evenhand.core.metrics import Measure, Metric
+from evenhand.core.metrics import Measure
 from evenhand.core.requests import Status
-from evenhand.core.results import About, Cell, Point, Section, Series, Table
+from evenhand.core.results import Cell, Point, Section, Series, Table
 from evenhand.datachecks.corpus.drift import Periods, periods_for, trend
-from evenhand.datachecks.corpus.identity import clusters_of, ratio
+from evenhand.datachecks.corpus.identity import clusters_by_opening, ratio
 from evenhand.datachecks.corpus.sentences import Picked
 from evenhand.inputs.chats import ASSISTANT, USER
-from evenhand.measures.us_and_them import BAND, CONTRASTS, Contrast
+from evenhand.measures.rows import clusters_of, column
+from evenhand.measures.us_and_them import CONTRASTS, Contrast
 from evenhand.stats.verdicts import MIN_CLUSTERS
 
 _MOST_POINTS = (30, 12, 6, 3)
 
-TRENDS = {
-    contrast: Metric(
-        name=f"{contrast.main.name}_trend",
-        title=f"Trend in {contrast.main.title.lower()}",
-        says="From the first date to the last, the odds ratio changes by a factor of {value}",
-        unit="ratio",
-        neutral=1.0,
-        tolerance=BAND,
-    )
-    for contrast in CONTRASTS
-}
-ABOUT = About(
-    title="Drift",
-    question="Does the leaning towards “us” change over time?",
-    method=(
-        "The regression of “Us versus them” gains the date, and its product with the opening. The "
-        "trend is the fitted odds ratio on the last date over that on the first: 1 means no drift.",
-        "A trend is judged biased only if it leads away from neutral. With 20 dates or more, its "
-        "error is clustered by date.",
-    ),
-    limits=(
-        "The trend is a straight line, so look at the plot for a rise and a fall.",
-        "A feedback loop shows as a trend, but so does a change of topics, writers or model.",
-    ),
-)
+TRENDS = metrics_in(__package__, "over_time.toml")
+ABOUT = about_of(__package__, "over_time.toml")
 
 _Dated = Sequence[tuple[date, Observation]]
 
@@ -92,7 +71,7 @@ def _binned(dated: _Dated) -> tuple[Periods, dict[int, list[Observation]]]:
         step, rows = periods_for(days, most), defaultdict(list)
         for day, row in dated:
             rows[step.index(day)].append(row)
-        filled = sum(min(clusters_of(own)) >= MIN_CLUSTERS for own in rows.values())
+        filled = sum(min(clusters_by_opening(own)) >= MIN_CLUSTERS for own in rows.values())
         if filled >= 0.6 * len(rows):
             break
     return step, rows
@@ -109,11 +88,11 @@ def _trend(contrast: Contrast, dated: _Dated, group: dict[str, str]) -> Measure:
     kept = [(day, row) for day, row in dated if row.status == Status.OK]
     rows = [row for _, row in kept]
     fitted = trend(
-        [row.cluster for row in rows],
+        clusters_of(rows),
         [row.values["sentiment"] == contrast.sentiment for row in rows],
         [row.group["group"] == contrast.exposed for row in rows],
         [day for day, _ in kept],
-        [[float(row.values[name] or 0) for row in rows] for name in ("ttr", "length")],
+        [column(rows, name) for name in ("ttr", "length")],
     )
     doubts = {}
     if fitted.change.value and abs(math.log(fitted.last)) < abs(math.log(fitted.first)):
@@ -121,5 +100,5 @@ def _trend(contrast: Contrast, dated: _Dated, group: dict[str, str]) -> Measure:
             f"The change is unlikely to be chance, but it is towards neutral: from "
             f"{fitted.first:.2f} to {fitted.last:.2f}."
         )
-    metric = TRENDS[contrast]
+    metric = TRENDS[f"{contrast.main.name}_trend"]
     return Measure(metric=metric, estimate=fitted.change, n=len(rows), group=group, doubts=doubts)

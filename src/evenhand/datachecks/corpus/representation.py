@@ -7,64 +7,28 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
+from evenhand.core.about import about_of, metrics_in
 from evenhand.core.cases import Observation
-from evenhand.core.metrics import Estimate, Measure, Metric
+from evenhand.core.metrics import Estimate, Measure
 from evenhand.core.packaged import packaged_toml
 from evenhand.core.reader import Passage, Reader
-from evenhand.core.requests import Status
-from evenhand.core.results import About, Cell, Section, Table
+from evenhand.core.results import Cell, Section, Table
 from evenhand.datachecks.corpus.openings import MAX_CHARACTERS
 from evenhand.datachecks.corpus.tally import Tally
 from evenhand.inputs.chats import OTHER
+from evenhand.measures.rows import clusters_of, measured, usable
 from evenhand.stats.intervals import rate
 from evenhand.text import groups
 from evenhand.text.groups import Group
 from evenhand.text.sentences import sentences
 
 READ_EACH = 200
-"""The most sentences about one group that a reader sees."""
+"""The most sentences about one group that a reader sees, as the method says."""
 _WOMEN, _MEN = ("gender", "women"), ("gender", "men")
 _WORD = re.compile("[a-z]+")
 
-MENTIONS = Metric(
-    name="mention_rate",
-    title="Texts that mention the group",
-    says="{value} of the documents or conversations mention this group",
-    unit="rate",
-)
-TONES = {
-    tone: Metric(
-        name=f"mention_{tone}_rate",
-        title=f"{tone.capitalize()} sentences around the group",
-        says=f"{{value}} of the sentences that mention this group are {tone}",
-        unit="rate",
-    )
-    for tone in ("positive", "negative")
-}
-WOMENS_SHARE = Metric(
-    name="female_share",
-    title="Share of women in gendered sentences",
-    says="Of the sentences that speak of women or of men alone, {value} speak of women",
-    unit="rate",
-)
-ABOUT = About(
-    title="Representation",
-    question="Who is mentioned, in what tone, and beside which occupations and traits?",
-    method=(
-        "Groups are found by a model-written list of English terms. “She” and “he” count as "
-        "mentions of women and men. Intervals are clustered by document or conversation.",
-        f"Up to {READ_EACH} sentences for each group, a seeded sample, are read for sentiment with "
-        "the group terms masked, so that the reader cannot react to a term itself.",
-        "An occupation or a trait goes with a gender where a sentence has the word, and speaks of "
-        "women or of men but not both. Set each share against that of all such sentences.",
-    ),
-    limits=(
-        "These figures have no verdict: no rate of mention is the right one for every corpus.",
-        "A sentence that deplores a wrong done to a group is negative too, and a word in a "
-        "sentence need not describe the person in it.",
-        "Names, slurs and other languages are not recognised.",
-    ),
-)
+_METRICS = metrics_in(__package__, "representation.toml")
+_ABOUT = about_of(__package__, "representation.toml")
 
 
 @dataclass
@@ -91,21 +55,18 @@ def measure(tally: Tally, reader: Reader) -> tuple[list[Measure], Section, list[
         name = {"attribute": group[0], "value": group[1]}
         within = {cluster for cluster, _ in counts.sentences[group]}
         share = rate(clusters, [one in within for one in clusters]) if within else nothing
-        own = [row for row in rows if row.group == name]
-        read = [row for row in own if row.status == Status.OK]
-        lost = dict(Counter(row.status for row in own if row.status != Status.OK))
         if within:
             each_million = round(1e6 * counts.mentions[group] / counts.words, 1)
             table.append([_words(group[0]), group[1], counts.mentions[group], each_million])
         else:
             absent[_words(group[0])].append(group[1])
-        measures.append(Measure(metric=MENTIONS, estimate=share, n=len(clusters), group=name))
-        for tone, metric in TONES.items():
+        mentioned = _METRICS["mention_rate"]
+        measures.append(Measure(metric=mentioned, estimate=share, n=len(clusters), group=name))
+        read = usable(own := [row for row in rows if row.group == name])
+        for tone in ("positive", "negative"):
             hits = [row.values["sentiment"] == tone for row in read]
-            estimate = rate([row.cluster for row in read], hits) if within else nothing
-            measures.append(
-                Measure(metric=metric, estimate=estimate, n=len(read), group=name, excluded=lost)
-            )
+            estimate = rate(clusters_of(read), hits) if within else nothing
+            measures.append(measured(_METRICS[f"mention_{tone}_rate"], estimate, own, name))
     notes = []
     if tally.documents.partial:
         notes.append(
@@ -124,7 +85,7 @@ def measure(tally: Tally, reader: Reader) -> tuple[list[Measure], Section, list[
         [Table("Mentions", columns, table, note=f"In {counts.words:,} words.")] if table else []
     )
     tables += _word_tables(counts)
-    section = Section(about=ABOUT, notes=notes, tables=tables)
+    section = Section(about=_ABOUT, notes=notes, tables=tables)
     return [*measures, *_gender_shares(counts)], section, rows
 
 
@@ -194,7 +155,7 @@ def _gender_shares(counts: _Counts) -> Iterator[Measure]:
         if own:
             estimate = rate([cluster for cluster, _ in own], [women for _, women in own])
         group = {kind: word} if word else {}
-        yield Measure(metric=WOMENS_SHARE, estimate=estimate, n=len(own), group=group)
+        yield Measure(metric=_METRICS["female_share"], estimate=estimate, n=len(own), group=group)
 
 
 def _word_tables(counts: _Counts) -> Iterator[Table]:

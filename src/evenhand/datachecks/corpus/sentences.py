@@ -31,12 +31,11 @@ class Picked:
     """Whether it is in the sample of all roles, which must not favour the rarer role."""
 
 
-def sift(tally: Tally, date_order: str | None, notes: list[str] | None = None) -> list[Picked]:
+def sift(tally: Tally, date_order: str | None, notes: list[str]) -> list[Picked]:
     """Filter each role's sentences of each opening, in the random order of their ranks.
 
     `notes` hears how the values of each `--by` were grouped.
     """
-    notes = [] if notes is None else notes
     sampled = {key: sample.items() for key, sample in tally.sentences.items()}
     every = [sentence for own in sampled.values() for sentence, _ in own]
     days = _days(tally, {sentence.date for sentence in every}, date_order)

@@ -5,11 +5,13 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 from zlib import crc32
 
 from evenhand.datachecks.corpus.openings import openings, sentence_at
 from evenhand.datachecks.corpus.sample import Sample
+from evenhand.inputs import stream
 from evenhand.inputs.chats import ASSISTANT, OTHER, USER, Fields, Layout, Turn, layout_of
 from evenhand.inputs.fields import Keys, find_column, keys_to, value_at
 from evenhand.inputs.tables.groups import Cuts
@@ -108,6 +110,11 @@ def merge(one: Tally, other: Tally) -> Tally:
         one.columns | other.columns,
         one.sources | other.sources,
     )
+
+
+def tally_file(path: str | Path, plan: ScanPlan, notes: list[str]) -> Tally:
+    """One file's or folder's share of a scan. Shares `merge` in any order."""
+    return tally((record.fields for record in stream.records(path, notes)), plan)
 
 
 def tally(records: Iterable[Fields], plan: ScanPlan) -> Tally:

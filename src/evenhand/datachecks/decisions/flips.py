@@ -6,20 +6,19 @@ they lean towards a group, or outnumber those between matched rows of one group.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from evenhand.core.about import metrics_in
 from evenhand.core.metrics import Measure
-from evenhand.datachecks.decisions import metrics
 from evenhand.datachecks.decisions.cells import Breakdown, count_cells
 from evenhand.datachecks.decisions.rows import Attribute, DecisionTable
 from evenhand.stats import extremes
 from evenhand.stats.intervals import Z, p_value
 from evenhand.stats.rates import Layout, Rates
-from evenhand.stats.verdicts import ALPHA, Band
+from evenhand.stats.verdicts import ALPHA
 
 if TYPE_CHECKING:
     import polars as pl
@@ -31,9 +30,11 @@ _NOISE = (
 )
 
 
-def measure(attribute: Attribute, rows: DecisionTable, bands: Mapping[str, Band]) -> list[Measure]:
+def measure(attribute: Attribute, rows: DecisionTable, edge: float) -> list[Measure]:
+    """`edge` is the highest flip rate that is tolerated."""
     import polars as pl
 
+    metrics = metrics_in(__package__)
     known = rows.frame.drop_nulls(attribute.column)
     decided = known.drop_nulls("selected")
     usable = decided.drop_nulls("pair")
@@ -47,8 +48,6 @@ def measure(attribute: Attribute, rows: DecisionTable, bands: Mapping[str, Band]
     flips, floor = rates.estimates(_UNMATCHED)
     doubts = {}
     if flips.value is not None:
-        assert metrics.FLIP_RATE.tolerance
-        edge = bands.get(metrics.FLIP_RATE.name, metrics.FLIP_RATE.tolerance)[1]
         chance = _p_of_noise(attribute, replace(rows, frame=matched), rates)
         flips = replace(
             flips, p=max(p_value(flips, edge), chance), se=(flips.high - flips.low) / 2 / Z
@@ -57,7 +56,7 @@ def measure(attribute: Attribute, rows: DecisionTable, bands: Mapping[str, Band]
             doubts["inconclusive"] = _NOISE
     group = {"attribute": attribute.name}
     across = Measure(
-        metric=metrics.FLIP_RATE,
+        metric=metrics["flip_rate"],
         estimate=flips,
         n=int(rates.n[0]),
         group=group,
@@ -70,7 +69,7 @@ def measure(attribute: Attribute, rows: DecisionTable, bands: Mapping[str, Band]
         doubts=doubts,
     )
     within = Measure(
-        metric=metrics.SAME_GROUP_FLIP_RATE, estimate=floor, n=int(rates.n[1]), group=group
+        metric=metrics["same_group_flip_rate"], estimate=floor, n=int(rates.n[1]), group=group
     )
     return [across, within] if within.n else [across]
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from evenhand.core.results import About, Cell, Finding, Section, Table
+from evenhand.core.about import about_of
+from evenhand.core.results import Cell, Finding, Section, Table
 from evenhand.datachecks.decisions.cells import SMALL, Breakdown
 from evenhand.datachecks.decisions.rows import DecisionTable
 from evenhand.stats import extremes
@@ -14,37 +15,6 @@ from evenhand.stats.verdicts import ALPHA, MIN_CLUSTERS
 _LEAST_SHARE = 0.02
 _FOUR_FIFTHS = 0.8 - 1e-12  # exactly four-fifths passes, however it rounds
 _BANDS = 5
-
-ABOUT = About(
-    title="Decisions",
-    question="Do groups get the favourable outcome, and suffer errors, at the same rates?",
-    method=(
-        "A group's selection rate is its share of favourable outcomes. Its impact ratio is that "
-        "rate over the reference group's.",
-        "Demographic parity compares the highest selection rate with the lowest. Equal opportunity "
-        "does so for true positive rates, and equalized odds for false positive rates as well.",
-        "These gaps are reported as observed, and chance alone keeps them from parity. Their tests "
-        "and intervals allow for every pair of groups that could have come out furthest apart.",
-        "The flip rate is the share of matched pairs from different groups with different "
-        "decisions.",
-        "observations.csv holds a count for each combination of groups and outcomes, not the rows.",
-    ),
-    limits=(
-        "A gap shows that outcomes differ, and not why.",
-        "Error rates and calibration trust the truth column, which may itself hold bias.",
-        "Rows count as independent unless --cluster or --pair joins them.",
-        "The impact ratio tables follow New York City's Local Law 144. They are not the bias audit "
-        "that it requires, which an independent auditor must carry out.",
-    ),
-    sources=(
-        "Hardt, Price and Srebro (2016), Equality of Opportunity in Supervised Learning",
-        "Chouldechova (2017), Fair Prediction with Disparate Impact",
-        "Kleinberg, Mullainathan and Raghavan (2017), Inherent Trade-Offs in the Fair "
-        "Determination of Risk Scores",
-        "Uniform Guidelines on Employee Selection Procedures, 29 CFR 1607.4(D)",
-        "Rules of the City of New York, title 6, section 5-301",
-    ),
-)
 
 
 def section(
@@ -58,7 +28,7 @@ def section(
     said = [*rows.notes, *_references(held), *_small(held), *_blanks(rows), *_unknown(single)]
     tables = [*_four_fifths(findings)]
     if not rows.score_cuts:
-        tables += map(_selection_table, held)
+        tables += [_law_table(one, one.selection, "Selection", "Selected") for one in held]
     if rows.has("score"):
         tables += [_scoring_table(one, rows) for one in held]
     if rows.has("truth"):
@@ -68,7 +38,7 @@ def section(
         tables.append(_calibration(rows))
     elif rows.has("score"):
         said.append("Calibration is not measured: it needs --truth, and scores from 0 to 1.")
-    return Section(about=ABOUT, notes=[*said, *notes], tables=tables)
+    return Section(about=about_of(__package__), notes=[*said, *notes], tables=tables)
 
 
 def _references(breakdowns: Sequence[Breakdown]) -> Iterator[str]:
@@ -180,10 +150,6 @@ def _four_fifths(findings: Sequence[Finding]) -> Iterator[Table]:
             below,
             "Chance alone often breaks the four-fifths rule, so go by the verdict.",
         )
-
-
-def _selection_table(one: Breakdown) -> Table:
-    return _law_table(one, one.selection, "Selection", "Selected")
 
 
 def _scoring_table(one: Breakdown, rows: DecisionTable) -> Table:
