@@ -200,3 +200,18 @@ def test_a_split_bands_numbers_and_leaves_out_placeholders(tmp_path):
 
     assert groups() == {"24 or under", "25 to 39", "40 to 59", "over 59"}
     assert groups(bands={"age": 40}) == {"40 or under", "over 40"}
+
+
+def test_a_split_may_name_a_place_in_a_list(tmp_path):
+    records = [as_messages(turns, tags=["ab"[n % 2]]) for n, turns in enumerate(chats(60))]
+    run = scan(tmp_path, records, by=["tags.0"])
+    assert {one.group.get("tags.0") for one in run.findings} == {None, "a", "b"}
+
+
+def test_a_split_by_the_column_of_dates_is_by_month(tmp_path):
+    records = [
+        as_messages(turns, date=f"2024-0{1 + n % 2}-{10 + n % 7}")
+        for n, turns in enumerate(chats(60))
+    ]
+    run = scan(tmp_path, records, by=["date"])
+    assert {one.group.get("date") for one in run.findings} == {None, "2024-01", "2024-02"}

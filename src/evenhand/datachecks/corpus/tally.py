@@ -206,8 +206,8 @@ class _Counting:
             self.tally.skipped[UNRECOGNISED] += 1
             return None
         shape = _Shape(fields, layout, plan)
-        served = [*zip(plan.by, map(".".join, shape.by), strict=True), ("", shape.date or "")]
-        self.tally.sources.update(pair for pair in served if pair[1])
+        served = [*zip(plan.by, shape.by, strict=True), ("", shape.date)]
+        self.tally.sources.update((use, ".".join(map(str, keys))) for use, keys in served if keys)
         try:
             # A blank record cannot show what its columns hold, so it speaks only for itself.
             telling = any(text for _, text in layout.turns(fields))
