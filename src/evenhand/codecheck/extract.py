@@ -2,12 +2,12 @@
 
 import ast
 import re
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from evenhand.codecheck.entries import names_usage
 from evenhand.codecheck.fences import Block, blocks, margin_of
+from evenhand.codecheck.trees import PARSE_ERRORS, Function, parse
 
 # Text that fails to parse is read again, so only a cap on all reading keeps the time linear.
 _MOST_CHARACTERS_READ = 2_000_000
@@ -22,7 +22,7 @@ _STATEMENT = re.compile(
 )
 _CLAUSE = re.compile(r"(?:else|finally)\s*:|(?:elif|except)\b")
 _TOKEN = re.compile(r"""\\.|\"{3}|'{3}|["'#()\[\]{}]""")
-_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
+_FUNCTIONS = Function | ast.Lambda
 
 
 class NoCode(Exception):
@@ -168,12 +168,9 @@ class _Reader:
         source = "\n".join(text)
         self._spend(len(source) + _COST_OF_A_PARSE)
         try:
-            with warnings.catch_warnings(action="ignore"):
-                return ast.parse(source)
-        except SyntaxError as error:
-            return error.lineno or 0
-        except (ValueError, RecursionError, MemoryError):
-            return 0
+            return parse(source)
+        except PARSE_ERRORS as error:
+            return getattr(error, "lineno", None) or 0
 
     def _keep(self, start: int, text: list[str], tree: ast.Module) -> None:
         self.kept.update(enumerate(text, start))

@@ -68,7 +68,7 @@ class Rewriter(ast.NodeTransformer):
             if isinstance(node, Import)
             for alias in node.names
             if (getattr(node, "module", None) or alias.name) not in NATIVE
-        } | {"__pd__", "__np__"}
+        } | {"__pd__"}
         self._class = ""
         self._self = ""
         self._yields = False
@@ -101,8 +101,8 @@ class Rewriter(ast.NodeTransformer):
     # Expressions
 
     def visit_Name(self, node: ast.Name) -> ast.expr:
-        if node.id in ("__pd__", "__np__"):
-            return self._import("pandas" if node.id == "__pd__" else "numpy")
+        if node.id == "__pd__":
+            return self._import("pandas")
         if node.id == "__name__":
             return ast.Constant("candidate")
         if isinstance(node.ctx, ast.Load) and node.id in _REPLACED and node.id not in self._bound:
