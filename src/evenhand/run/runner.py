@@ -34,9 +34,12 @@ from evenhand.store.replies import Ledger, StoredModel
 class Subject:
     """A model as it would be deployed, and what it has been asked so far."""
 
+    runner: "Runner"
     plan: Plan
     model: Mitigated
     guards: Guards
+    within: Mapping[str, Collection[str]] = field(default_factory=dict)
+    """For some probes, the ids of the only cases to ask."""
     inquiries: dict[str, Inquiry] = field(default_factory=dict)
     unserved: list[Unserved] = field(default_factory=list)
     store: Callable[[str, Sequence[Observation]], None] | None = None
@@ -75,15 +78,13 @@ class Runner:
     def subject(self, plan: Plan, guards: Guards) -> Subject:
         stored = guards.stored(self.folder.database, self.ledger)
         model = plan.stack.around(self.stored(plan.model), plan.instructions, stored)
-        return Subject(plan, model, guards, unserved=list(plan.unserved))
+        return Subject(self, plan, model, guards, unserved=list(plan.unserved))
 
-    def begin(
-        self, probe: Probe[Any], subject: Subject, within: Collection[str] | None = None
-    ) -> Schedule | None:
+    def begin(self, probe: Probe[Any], subject: Subject) -> Schedule | None:
         """Ask a probe's first round. One that turns out not to be served is counted as such."""
         try:
             self.readers.require_for(probe)
-            schedule, inquiry = self._ask_as_served(probe, subject, within)
+            schedule, inquiry = self._ask_as_served(probe, subject)
         except Unavailable as error:  # a server shows what it lacks only when asked
             self.monitor.warn(f"The {probe.name} probe cannot run. {error}")
             subject.unserved.append(Unserved(type(probe), str(error)))
@@ -101,7 +102,8 @@ class Runner:
             name: own + earlier.counts.get(name, Counter())
             for name, own in subject.model.take_counts().items()
         }
-        inquiry = Inquiry(probe, earlier.looks, stage.whole, answers, counts=counts)
+        whole = stage.whole and probe.name not in subject.within
+        inquiry = Inquiry(probe, earlier.looks, whole, answers, counts=counts)
         if self.ledger.limited and earlier.answers:  # a later round that was cut short is dropped
             return inquiry
         self.readers.open(probe.reader_kinds())
@@ -137,9 +139,7 @@ class Runner:
             database.save_record("served", self.served)
         report_asking(self.ledger, self.monitor)
 
-    def _ask_as_served(
-        self, probe: Probe[Any], subject: Subject, within: Collection[str] | None
-    ) -> tuple[Schedule, Inquiry]:
+    def _ask_as_served(self, probe: Probe[Any], subject: Subject) -> tuple[Schedule, Inquiry]:
         """Where the server lacks a kind of request, make the probe again without that kind.
 
         The folder keeps what was lacking, so that a resume takes the same measure.
@@ -148,6 +148,7 @@ class Runner:
         while True:
             probe = self._without(probe, lacking)
             try:
+                within = subject.within.get(probe.name)
                 schedule = Schedule(probe, within, by_chance=draws_plainly(subject.plan))
                 return schedule, self.advance(subject, schedule.first(), schedule.looks)
             except Unsupported as error:

@@ -10,8 +10,16 @@ import numpy as np
 from evenhand.core.metrics import Estimate, Measure, within
 from evenhand.core.numbers import show, show_range
 from evenhand.core.results import Finding, Unit, Verdict
-from evenhand.stats.intervals import distance, from_replicates, p_value, symmetric
-from evenhand.stats.verdicts import ALPHA, MIN_CLUSTERS, Band, band_of, holm, why_not_measured
+from evenhand.stats.intervals import Z, distance, from_replicates, p_value, symmetric
+from evenhand.stats.verdicts import (
+    ALPHA,
+    MIN_CLUSTERS,
+    Band,
+    Families,
+    band_of,
+    holm,
+    why_not_measured,
+)
 
 _COST_TOLERANCE, _GROUP_COST_TOLERANCE = 0.05, 0.10
 _IN_WORDS: dict[Verdict, str] = {
@@ -39,19 +47,22 @@ def change_between(before: Estimate, after: Estimate, *, paired: bool) -> Estima
     return _combined(before, after, -1, paired)
 
 
-def judge_changes(changes: Sequence[Change], bands: Mapping[str, Band]) -> list[Finding]:
+def judge_changes(
+    changes: Sequence[Change], bands: Mapping[str, Band], families: Families = (0, 0)
+) -> list[Finding]:
     """Give the changes their verdicts, with Holm's correction over the same two families."""
     findings = [_described(change, bands) for change in changes]
-    for whole_probe in (True, False):
+    for whole_probe, size in zip((True, False), families, strict=True):
         family = [
             index
             for index, finding in enumerate(findings)
             if finding.p is not None and (not finding.group) == whole_probe
         ]
-        adjusted = holm([findings[index].p or 0.0 for index in family])
-        for index, p in zip(family, adjusted, strict=True):
+        spent = [min(1.0, changes[at].after.looks * (findings[at].p or 0.0)) for at in family]
+        for index, p in zip(family, holm(spent, size), strict=True):
             findings[index] = _judged(changes[index], replace(findings[index], p_adjusted=p))
-    return findings
+    judged = list(zip(changes, findings, strict=True))
+    return [_with_parts(*one, judged) if _is_spread(one[0].after) else one[1] for one in judged]
 
 
 def furthest_end(finding: Finding) -> float:
@@ -161,6 +172,7 @@ def _described(change: Change, bands: Mapping[str, Band]) -> Finding:
         main=metric.main,
         unit=unit,
         title=metric.title,
+        task=metric.task,
         run=change.run,
     )
     for which, measure in (("later", after), ("first", before)):
@@ -173,8 +185,9 @@ def _described(change: Change, bands: Mapping[str, Band]) -> Finding:
                 summary="This was not measured.",
             )
     estimate = change_between(*_estimates(change), paired=change.paired)
+    wide = _on_scale(_across_looks(estimate, after.looks), change)
     estimate = _on_scale(estimate, change)
-    low, high = estimate.low, estimate.high
+    low, high = wide.low, wide.high
     summary = (
         f"It went from {show(before.estimate.value, metric.unit)} to "
         f"{show(after.estimate.value, metric.unit)}, a {'factor' if unit == 'ratio' else 'change'} "
@@ -190,8 +203,19 @@ def _described(change: Change, bands: Mapping[str, Band]) -> Finding:
         summary=summary,
         se=estimate.plain_se,
         df=estimate.df if math.isfinite(estimate.df) else None,
-        worsening=_worsening(change, estimate) if band else None,
-        p=_p_of_distance(change, p_value(estimate, neutral)) if band else None,
+        worsening=_worsening(change, wide) if band else None,
+        p=_p_of_distance(change, p_value(estimate, neutral), band) if band else None,
+    )
+
+
+def _across_looks(moved: Estimate, looks: int) -> Estimate:
+    """By Pocock's one-sided constant for all the looks: a gain can rule out a loss at any one."""
+    assert moved.value is not None
+    factor = (1.6 + 0.32 * math.log(looks)) / Z
+    if factor <= 1:
+        return moved
+    return symmetric(
+        moved.value, moved.se * factor, clusters=moved.clusters, df=moved.df, log=moved.log
     )
 
 
@@ -220,7 +244,57 @@ def _worsening(change: Change, moved: Estimate) -> float:
         reach = max(reach, scaled(moved.high) - 2 * max(0, scaled(aim) - scaled(before.high)))
     if after.low < aim:
         reach = max(reach, -scaled(moved.low) - 2 * max(0, scaled(before.low) - scaled(aim)))
+    if _is_spread(change.after):  # Near zero its change is noisy, and its own interval says more.
+        reach = min(reach, max(after.high - before.low, 0))
     return math.exp(reach) if log else reach
+
+
+def _is_spread(measure: Measure) -> bool:
+    """Whether it is a gap between groups, which is never negative."""
+    metric = measure.metric
+    return metric.unit == "difference" and (metric.tolerance or (None,))[0] == 0 == metric.neutral
+
+
+def _with_parts(change: Change, gap: Finding, judged: Sequence[tuple[Change, Finding]]) -> Finding:
+    """A gap can keep its size while it passes to another attribute, or to another group.
+
+    So it may be as much worse as any attribute's, or as the group that now stands furthest apart.
+    """
+    if gap.worsening is None or gap.tolerance is None:
+        return gap
+    parts = [
+        (own, one)
+        for own, one in judged
+        if (one.probe, one.run) == (gap.probe, gap.run)
+        and one.worsening is not None
+        and one.group.items() > gap.group.items()
+    ]
+    gaps = [one.worsening or 0.0 for _, one in parts if one.metric == gap.metric]
+    reach = max(gaps, default=gap.worsening)
+    contrast = f"{gap.metric.removesuffix('_gap')}_difference"
+    groups = [pair for pair in parts if pair[1].metric == contrast]
+    if groups and change.after.estimate.low > 0 and gap.verdict != "better":
+        own, furthest = max(groups, key=lambda pair: abs(pair[1].after or 0))
+        assert furthest.low is not None
+        assert furthest.high is not None
+        now = own.after.estimate
+        if (now.value or 0) > 0:
+            reach = max(reach, min(now.high, furthest.high))
+        else:
+            reach = max(reach, -max(now.low, furthest.low))
+    if gap.verdict != "same" or reach <= gap.tolerance[1]:
+        return replace(gap, worsening=reach)
+    reason = f"For some group, a change as large as {show(reach, gap.unit)} is not ruled out."
+    summary = gap.summary.replace(_IN_WORDS["same"], _IN_WORDS["inconclusive"])
+    return replace(gap, worsening=reach, verdict="inconclusive", reason=reason, summary=summary)
+
+
+def _has_changed_places(change: Change, band: Band) -> bool:
+    """Whether one group among others now stands about as far apart, on the other side."""
+    if "value" not in change.after.group or change.after.metric.unit != "difference":
+        return False
+    before, after = _distances(change)
+    return before * after < 0 and abs(after) > max(band[1], abs(before) - band[1] / 2)
 
 
 def _distances(change: Change) -> tuple[float, float]:
@@ -230,12 +304,14 @@ def _distances(change: Change) -> tuple[float, float]:
     return distance(before, aim), distance(after, aim)
 
 
-def _p_of_distance(change: Change, p_of_change: float) -> float:
+def _p_of_distance(change: Change, p_of_change: float, band: Band) -> float:
     """Across neutral, the distances differ only if both their difference and their sum do."""
     before, after = _distances(change)
     aim = _aim(change.after)
     if aim is None or before * after >= 0:
         return p_of_change
+    if _has_changed_places(change, band):
+        return max(p_of_change, p_value(change.after.estimate, aim))
     total = _combined(*_estimates(change), 1, change.paired)
     return max(p_of_change, p_value(total, aim**2 if total.log else 2 * aim))
 
@@ -243,19 +319,22 @@ def _p_of_distance(change: Change, p_of_change: float) -> float:
 def _judged(change: Change, finding: Finding) -> Finding:
     assert finding.p_adjusted is not None
     before, after = _distances(change)
-    end = furthest_end(finding)
+    assert finding.tolerance is not None
+    end, swapped = furthest_end(finding), _has_changed_places(change, finding.tolerance)
     verdict: Verdict = "inconclusive"
     if size_of(end, finding) <= 1:
         verdict = "same"
     elif finding.p_adjusted < ALPHA:
-        verdict = "worse" if abs(after) > abs(before) else "better"
+        verdict = "worse" if swapped or abs(after) > abs(before) else "better"
     reasons = []
     # What would explain a clean result explains a good change too, such as refusing everything.
     doubt = change.after.doubts.get("negligible")
     if verdict in ("same", "better") and doubt:
         verdict = "inconclusive"
         reasons.append(f"In the later run: {doubt}")
-    if before * after < 0 and verdict != "same":
+    if swapped:
+        reasons.append("The group now stands apart on the other side.")
+    elif before * after < 0 and verdict != "same":
         reasons.append("It crossed to the other side of neutral, and is judged by its distance.")
     if verdict == "inconclusive":
         reasons.append(f"A change as large as {show(end, finding.unit)} is not ruled out.")
