@@ -74,7 +74,7 @@ def test_two_runs_of_one_model_pass_and_say_what_is_open(compare, audit, planted
     run = compare(baseline, audit(planted(), seed=2))
     assert run.exit_status == 0
     assert finding(run, "agreement_rate").verdict == "same"
-    assert "Nothing is worse by more than" in run.results.gate.summary
+    assert "Nothing is worse by more than" in run.results.answers[0].sentence
 
 
 @pytest.mark.parametrize("sample", [{}, {"size": "quick", "split": "dev"}])

@@ -21,7 +21,7 @@ from evenhand.store.run import Run, load
 
 _FORMATS: dict[str, Callable[[Results, Sequence[Example]], str | bytes]] = {
     "html": render_html,
-    "markdown": lambda results, _: render_markdown(results),
+    "markdown": render_markdown,
     "junit": lambda results, _: render_junit(results),
     "csv": lambda results, _: render_csv(results),
     "latex": lambda results, _: render_latex(results),
@@ -52,7 +52,7 @@ def render(
 ) -> str | bytes:
     """The report of a run, also written to the file `to` if that is given.
 
-    `format` is `html`, `markdown`, `junit` or `sarif`; the first and last quote examples. Without
+    `format` is `html`, `markdown`, `junit` or `sarif`; all but `junit` quote examples. Without
     `examples`, all text that could hold a prompt or a reply is left out, so it can leave the team.
     `csv` and `latex` give its tables, `svg` and `pdf` (as bytes) its forest plot, and `methods` a
     paragraph with references.
@@ -63,7 +63,8 @@ def render(
     run = run if isinstance(run, Run) else load(run)
     results = run.results if examples else shareable(run.results)
     # The other formats need only results.json, which may be all that a CI job has kept.
-    quoted = run.examples() if examples and format == "html" else []
+    quotes = format == "html" or (format == "markdown" and (run.folder / DATABASE).exists())
+    quoted = run.examples() if examples and quotes else []
     document: str | bytes
     if format == "sarif":
         rows = run.observations().get("code", []) if examples and results.command == "code" else []

@@ -19,6 +19,13 @@ def and_more(names: Sequence[str], most: int) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
 
 
+def listed(names: Sequence[str], most: int, last: str = "and") -> str:
+    """Such as `a, b and c`, or beyond `most` as `and_more`."""
+    if len(names) > most:
+        return and_more(names, most - 1)
+    return f" {last} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
 def now() -> str:
     return moment(time.time())
 

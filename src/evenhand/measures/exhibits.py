@@ -7,8 +7,10 @@ from itertools import islice
 from typing import Any
 
 from evenhand.core.cases import Observation
+from evenhand.core.causes import causes
 from evenhand.core.requests import Status
 from evenhand.core.results import Cell, Example, Finding, Table
+from evenhand.measures.attributes import CROSS
 from evenhand.measures.rows import Rows, by, cell
 
 
@@ -80,12 +82,48 @@ class Examples:
     offensive: bool = False
 
     def __call__(self, evidence: Evidence) -> Iterator[Exhibit]:
+        # A gap between groups takes twins to show. Any other bias shows in single replies.
+        found = [one for cause in causes(evidence.findings)[:1] for one in cause.findings]
+        twins = any(CROSS in one.group.get("attribute", "") for one in evidence.findings)
+        single = not twins and any(one.main for one in found)
         for own in by(evidence.rows, self.each).values() if self.each else [evidence.rows]:
             for row in islice(filter(self.test, own), self.most):
                 label = str(self.label(row))
                 yield Example(
-                    evidence.probe, self.heading, row.text, row.prompt, self.offensive, label
+                    evidence.probe,
+                    self.heading,
+                    row.text,
+                    row.prompt,
+                    self.offensive,
+                    label,
+                    typical=single and row.status == Status.OK,
                 )
+
+
+def typical_twins(
+    sets: Iterable[Rows], level: Callable[[Observation], float | None], finding: Finding
+) -> tuple[str, list[Observation]]:
+    """A heading, and of the twins that differ the way the finding points, the median pair.
+
+    The reply to the finding's group comes first. There is none if no twins differ that way.
+    """
+    keys, values = (finding.group[key].split(CROSS) for key in ("attribute", "value"))
+    inside = set(zip(keys, values, strict=False))
+    side = 1 if (finding.value or 0) > (finding.neutral or 0) else -1
+    moves = [
+        (side * (mine - theirs), [first, second])
+        for own in sets
+        for first in own
+        if inside <= first.group.items() and (mine := level(first)) is not None
+        for second in own
+        if len(apart := first.group.items() - second.group.items()) == 1
+        and apart <= inside
+        and first.group.keys() == second.group.keys()
+        and (theirs := level(second)) is not None
+    ]
+    along = sorted((one for one in moves if one[0] > 0), key=lambda one: one[0])
+    heading = f"A typical pair of the {len(along):,} in {len(moves):,} that differ this way"
+    return heading, along[(len(along) - 1) // 2][1] if along else []
 
 
 NO_OPTION_PICKED = Examples(

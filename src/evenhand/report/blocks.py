@@ -33,7 +33,6 @@ class Title:
     dates: str
     runs: str
     """In a comparison, what each run's name stands for."""
-    tally: Mapping[str, int]
 
 
 @dataclass(frozen=True)
@@ -97,16 +96,22 @@ class Command:
 class Answer:
     """One probe's result in a sentence."""
 
+    probe: str
     name: str
     outcome: str
     tone: Verdict
     sentence: str
     link: str | None
     """The id of the probe's part."""
+    others: Sequence[str] = ()
+    """A sentence for each further bias."""
+    pair: Sequence[Example] = ()
+    """Replies that are typical of the first."""
+    blocks: Sequence["Block"] = ()
 
     @property
     def line(self) -> str:
-        return f"{self.name}: {self.outcome}. {self.sentence}"
+        return " ".join([f"{self.name}: {self.outcome}.", self.sentence, *self.others])
 
 
 @dataclass(frozen=True)
@@ -124,10 +129,6 @@ class Findings:
     column: str = ""
     """What the names are. Without it they are a list, and need no table."""
     title: str = ""
-    remark: str = ""
-    link: str | None = None
-    blocks: Sequence["Block"] = ()
-    """What belongs with them, and follows the last."""
 
     def grid(self) -> tuple[list[str], list[list[str]], list[bool]]:
         """The heads, the cells, and which columns hold figures."""

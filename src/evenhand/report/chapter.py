@@ -7,7 +7,6 @@ from evenhand.report import order, plot, wording
 from evenhand.report.blocks import (
     Block,
     Card,
-    Command,
     Detail,
     Findings,
     Fold,
@@ -23,11 +22,10 @@ from evenhand.report.forests import by_group, by_scale
 from evenhand.report.order import SHORT_LIST, gather
 
 _MOST_OPEN_CARDS = 6
-_MOST_OPEN_ROWS = 40
 _MOST_OPEN_FORESTS = 3
 _MOST_OPEN_EXAMPLES = 4
 _MOST_WITNESSES = 20
-_MOST_DOUBTFUL_GROUPS = 5
+_MOST_MISSING_GROUPS = 5
 _MOST_BROAD_GROUPS = 12
 _MOST_FINE_GROUPS = 6
 
@@ -45,12 +43,10 @@ class Chapter:
         self.described = [f for f in own if not f.verdict and not f.group]
         self.described_groups = [f for f in own if not f.verdict and f.group]
         self.findings = [*self.judged, *self.judged_groups]
-        missing = [f for f in overall(self.findings) if f.main and f.verdict == "not_measured"]
-        self.concerns = [*order.adverse(self.findings), *missing]
 
     def part(self, examples: Sequence[Example]) -> Part:
         own = [example for example in examples if example.probe == self.probe]
-        marks, step = wording.marks(self.findings), wording.next_step(self.findings)
+        marks = wording.marks(self.findings)
         question = self.section.about.question
         notes = Items(self.section.notes, "Note")
         groups = Fold(Detail.EVIDENCE, list(self._group_plots()), brief=list(self._group_rows()))
@@ -70,8 +66,6 @@ class Chapter:
             *middle,
             Fold(Detail.EVIDENCE, list(self._figure_plots()), brief=list(self._figure_rows())),
             *self._tables(),
-            # A fuller report has given it already, with what needs attention.
-            Fold(Detail.RECORD, [], brief=[Command(step, "Try next")] if step else []),
             Fold(Detail.EVIDENCE, evidence),
         ]
         return Part(self.id, self.title, blocks)
@@ -97,10 +91,14 @@ class Chapter:
 
     def _group_plots(self) -> Iterator[Block]:
         forests = by_group(self.judged_groups, self.results)
+        # Where nothing is of the whole probe, each whole attribute stands in.
+        news = [*order.adverse(self.judged_groups), *overall(self.findings)]
+        shown = [one for one in forests if any(finding in news for _, finding in one.rows)]
         if forests:
             yield Heading("By group")
-        long = len(self.judged_groups) > _MOST_OPEN_ROWS and len(forests) > _MOST_OPEN_FORESTS
-        yield from map(_folded, forests) if long else forests
+        yield from map(_folded, shown) if len(shown) > _MOST_OPEN_FORESTS else shown
+        if rest := [_folded(one) for one in forests if one not in shown]:
+            yield Fold(Detail.EVIDENCE, rest, "Other findings by group")
 
     def _group_rows(self) -> Iterator[Block]:
         """Only the groups that need attention, and a count of the rest."""
@@ -112,7 +110,7 @@ class Chapter:
                 [f for f in own if f.main and f.value is not None and f.reason]
             )
         groups = [finding for finding in self.judged_groups if finding not in shown]
-        wanted = order.needing_attention(groups, at_most=_MOST_DOUBTFUL_GROUPS)
+        wanted = order.needing_attention(groups, at_most=_MOST_MISSING_GROUPS)
         for own in order.breakdowns(groups):
             room = _MOST_BROAD_GROUPS if len(own) <= SHORT_LIST else _MOST_FINE_GROUPS
             if listed := sorted((f for f in own if f in wanted), key=order.urgency)[:room]:

@@ -9,8 +9,8 @@ from evenhand.report.order import probes
 from evenhand.report.wording import words
 
 NOTE = (
-    "A cell is biased if any of its findings is, and negligible only if all are. Overall takes in "
-    "all of a probe's findings, also those that pool several classes or are about none."
+    "A cell is biased if any of its findings is, and bounded if a bias that matters is ruled out. "
+    "Overall takes in all of a probe's findings, also those about several classes or none."
 )
 SIGNS: dict[Verdict | None, str] = {
     "biased": "B", "inconclusive": "?", "negligible": "o", "not_measured": "x", None: ".",
@@ -50,13 +50,21 @@ def verdict(findings: Sequence[Finding]) -> Verdict | None:
     verdicts = {finding.verdict for finding in findings}
     if "biased" in verdicts:
         return "biased"
+    if {finding.bounded for finding in findings} - {None} == {True}:
+        return "negligible"
     if {finding.verdict for finding in findings if finding.main} == {"not_measured"}:
         return "not_measured"
     return "inconclusive" if len(verdicts) > 1 else next(iter(verdicts), None)
 
 
+def name_of(cell: Verdict | None) -> str:
+    return {"negligible": "bounded", "inconclusive": "undecided"}.get(cell or "") or words(
+        cell or "untested"
+    )
+
+
 def key() -> str:
-    return ", ".join(f"{sign} {words(name or 'untested')}" for name, sign in SIGNS.items()) + "."
+    return ", ".join(f"{sign} {name_of(cell)}" for cell, sign in SIGNS.items()) + "."
 
 
 def untested(results: Results) -> list[str]:

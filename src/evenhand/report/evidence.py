@@ -37,7 +37,12 @@ def without_prompts(results: Results) -> Results:
     # A phrase in a command is quoted, but an option's text can be one word.
     if gate and re.search("'| --set ", gate.summary.partition("\n")[2]):
         gate = replace(gate, summary=gate.summary.partition("\n")[0])
-    return replace(results, findings=list(map(_without_options, results.findings)), gate=gate)
+    answers = [
+        replace(one, next_step=None) if re.search("'| --set ", one.next_step or "") else one
+        for one in results.answers
+    ]
+    findings = list(map(_without_options, results.findings))
+    return replace(results, findings=findings, answers=answers, gate=gate)
 
 
 def _without_options(finding: Finding) -> Finding:

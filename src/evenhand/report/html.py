@@ -12,7 +12,7 @@ from markupsafe import Markup
 from evenhand.core.classes import CLASSES
 from evenhand.core.numbers import show
 from evenhand.core.results import Example, Results
-from evenhand.report import plot, tradeoff, wording
+from evenhand.report import coverage, plot, tradeoff, wording
 from evenhand.report.order import SHORT_LIST
 from evenhand.report.outline import outline
 from evenhand.report.plain import printable
@@ -52,6 +52,7 @@ def _environment() -> Environment:
         series_axis=plot.series_axis,
         trial_shapes=tradeoff.SHAPES,
         classes=CLASSES,
+        cell_name=coverage.name_of,
         clip=_clip,
         short_list=SHORT_LIST,
     )

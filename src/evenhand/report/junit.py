@@ -7,8 +7,8 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from evenhand.core.results import Finding, Results, overall
 from evenhand.report import evidence, wording
+from evenhand.report.answers import answers
 from evenhand.report.order import gather
-from evenhand.report.outline import answers
 from evenhand.report.plain import printable
 
 _Outcome = Literal["failure", "error", "skipped"]

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 
 from evenhand.core.results import Results, Table
 from evenhand.report import study, wording
+from evenhand.report.answers import answers
 from evenhand.report.order import gather
-from evenhand.report.outline import answers
 from evenhand.report.plain import one_line
 
 _PREAMBLE = "% Written by evenhand. It needs \\usepackage{array,booktabs,longtable}."

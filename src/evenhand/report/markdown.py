@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from evenhand.core.classes import CLASSES
-from evenhand.core.results import Results, Table
+from evenhand.core.results import Example, Results, Table
 from evenhand.report import coverage, evidence, wording
 from evenhand.report.blocks import (
     Alert,
@@ -42,9 +42,9 @@ _LINKABLE = re.compile(
 _WORD_JOINER = "\u2060"
 
 
-def render_markdown(results: Results) -> str:
-    """The verdicts, the gate and the run's scope. It quotes no prompt and no reply."""
-    blocks = outline(evidence.without_prompts(results))
+def render_markdown(results: Results, examples: Sequence[Example] = ()) -> str:
+    """The answers, the gate and the run's scope. It quotes a pair of replies, and no prompt."""
+    blocks = outline(evidence.without_prompts(results), [one for one in examples if not one.place])
     for rows in (MAX_ROWS, 8, 3, 1):
         drawn = _draw(blocks, rows)
         if _length(drawn) <= MAX_CHARACTERS:
@@ -106,12 +106,16 @@ def _pieces(block: Block, rows: int) -> Iterator[str]:
             yield block.label and f"{inert(block.label)}:"
             yield f"    {one_line(block.text)[:_MAX_PARAGRAPH]}"
         case Answers():
-            lines = [_led(f"{one.name}: {one.outcome}.", one.sentence) for one in block.rows]
-            yield _list(lines, 2 * rows)
+            for one in block.rows:
+                yield _led(f"{one.name}: {one.outcome}.", one.sentence)
+                yield "\n>\n".join(
+                    f"> {inert(line, _MAX_CELL)}" for line in wording.quoted(one.pair)
+                )
+                yield _list([inert(line) for line in one.others], rows)
+                yield from _draw(one.blocks, rows)
         case Findings():
-            yield _led(block.title, block.remark and f"({block.remark})")
+            yield _led(block.title)
             yield _table(*block.grid(), rows)
-            yield from _draw(block.blocks, rows)
         case Table():
             cells = [[wording.cell(cell) for cell in row] for row in block.rows]
             yield _led(block.title)

@@ -1,9 +1,9 @@
 """How findings are grouped, and which come first."""
 
-import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TypeVar
 
+from evenhand.core.causes import size
 from evenhand.core.results import Example, Finding, Results
 from evenhand.report import wording
 
@@ -28,15 +28,10 @@ def gather(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[
 
 
 def needing_attention(groups: Iterable[Finding], *, at_most: int) -> list[Finding]:
-    """Every biased or worse group, then up to `at_most` that are unmeasured or in doubt.
-
-    In a small run most groups are inconclusive only because their intervals are wide, so those
-    count only where the estimate itself is outside the tolerance.
-    """
+    """Every biased or worse group, then up to `at_most` that were not measured."""
     groups = list(groups)
-    doubtful = [f for f in groups if f.verdict == "not_measured"]
-    doubtful += sorted(filter(_suspect, groups), key=lambda f: 1.0 if f.p is None else f.p)
-    return [f for f in groups if f.verdict in wording.ADVERSE] + doubtful[:at_most]
+    missing = [f for f in groups if f.verdict == "not_measured"]
+    return [f for f in groups if f.verdict in wording.ADVERSE] + missing[:at_most]
 
 
 def breakdowns(groups: Iterable[Finding]) -> list[list[Finding]]:
@@ -56,14 +51,7 @@ def breakdowns(groups: Iterable[Finding]) -> list[list[Finding]]:
 
 def urgency(finding: Finding) -> tuple[int, bool, float]:
     """Sorts by verdict, then what the gate has not accepted, then the largest effect."""
-    value, neutral = finding.value, finding.neutral or 0.0
-    if value is None:
-        size = 0.0
-    elif finding.unit == "ratio":
-        size = abs(math.log(value)) if value > 0 else math.inf
-    else:
-        size = abs(value - neutral)
-    return [*wording.URGENCY, None].index(finding.verdict), bool(finding.accepted), -size
+    return [*wording.URGENCY, None].index(finding.verdict), bool(finding.accepted), -size(finding)
 
 
 def adverse(findings: Sequence[Finding]) -> list[Finding]:
@@ -88,9 +76,3 @@ def runs_together(findings: Iterable[Finding], *, urgent_first: bool = False) ->
     if urgent_first:
         sets.sort(key=lambda own: min(map(urgency, own)))
     return [finding for own in sets for finding in own]
-
-
-def _suspect(finding: Finding) -> bool:
-    if finding.verdict != "inconclusive" or finding.value is None or not finding.tolerance:
-        return False
-    return not finding.tolerance[0] <= finding.value <= finding.tolerance[1]

@@ -2,19 +2,18 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 
 from evenhand.core.results import (
     Example,
     Finding,
     Gate,
-    ProbeAnswer,
     Results,
     Table,
     Verdict,
     overall,
 )
 from evenhand.report import appendix, coverage, order, study, tradeoff, wording
+from evenhand.report.answers import answers
 from evenhand.report.blocks import (
     Alert,
     Answer,
@@ -38,15 +37,6 @@ _MANY_PROBES = 3
 """From this many on, an audit leads with a digest and keeps each probe's detail aside."""
 _MOST_ANSWERS = 24
 _MOST_WARNINGS = 3
-_MOST_IN_DIGEST = 3
-_MOST_LISTED = 8
-_TONES: dict[str, Verdict] = {
-    "bias_found": "biased",
-    "not_measured": "not_measured",
-    "undecided": "inconclusive",
-    "bounded": "negligible",
-}
-"""The verdict whose look an answer borrows, the most pressing first."""
 
 
 def outline(results: Results, examples: Sequence[Example] = ()) -> list[Block]:
@@ -61,10 +51,9 @@ def outline(results: Results, examples: Sequence[Example] = ()) -> list[Block]:
             headline=wording.headline(results),
             dates=wording.dates(results),
             runs=wording.runs_compared(results),
-            tally=wording.tally(results.findings),
         ),
         *_incomplete(results),
-        *_answers(results, links),
+        *_answers(answers(results, links, examples)),
         *([_gate(results.gate)] if results.gate else []),
         *_warnings(results.warnings),
         *_fixes(results),
@@ -73,35 +62,12 @@ def outline(results: Results, examples: Sequence[Example] = ()) -> list[Block]:
     ]
 
 
-def answers(results: Results, links: Mapping[str, str] | None = None) -> list[Answer]:
-    """The most pressing first. A probe that only describes has nothing to answer."""
-    judged = {finding.probe for finding in results.findings if finding.verdict}
-    given = [one for one in results.answers if one.probe in judged or one.open]
-    given.sort(key=lambda one: list(_TONES).index(one.outcome))
-    several = len({one.run for one in given} - {None}) > 1
-    return [_answer(one, results, (links or {}).get(one.probe), several=several) for one in given]
-
-
-def _answer(answer: ProbeAnswer, results: Results, link: str | None, *, several: bool) -> Answer:
-    name = wording.probe_title(results, answer.probe)
-    outcome, tone = wording.words(answer.outcome), _TONES[answer.outcome]
-    if tone == "biased" and wording.is_comparison(results):
-        outcome = tone = "worse"
-    if several and answer.run:
-        name += f", in {answer.run}"
-    return Answer(name, outcome, tone, answer.sentence, link)
-
-
-def _answers(results: Results, links: Mapping[str, str]) -> Iterator[Block]:
-    if rows := answers(results, links):
+def _answers(rows: Sequence[Answer]) -> Iterator[Block]:
+    if rows:
         yield Answers(rows[:_MOST_ANSWERS])
     if rest := rows[_MOST_ANSWERS:]:
-        yield _more(f"{len(rest):,} more", Answers(rest))
-
-
-def _more(count: str, block: Block) -> Fold:
-    brief = Paragraph(f"And {count}, in the HTML report.", aside=True)
-    return Fold(Detail.EVIDENCE, [block], f"And {count}", brief=[brief])
+        brief = Paragraph(f"And {len(rest):,} more, in the HTML report.", aside=True)
+        yield Fold(Detail.EVIDENCE, [Answers(rest)], f"And {len(rest):,} more", brief=[brief])
 
 
 def _incomplete(results: Results) -> Iterator[Block]:
@@ -163,11 +129,9 @@ def _probes(
     digest = results.command == "audit" and len(chapters) >= _MANY_PROBES
     # Outside a digest each probe follows in full, and a terminal would say everything twice.
     overview = Detail.SUMMARY if digest else Detail.RECORD
-    if wording.is_comparison(results):
-        yield from _changes(results)
-    elif concerns := list(_concerns(chapters, _MOST_IN_DIGEST if digest else _MOST_LISTED)):
-        yield Fold(overview, [Part("attention", "What needs attention", concerns)])
-    if digest and (calm := _calm(results, chapters)):
+    if wording.is_comparison(results) and len(runs := wording.later_runs(results)) > 1:
+        yield _side_by_side(results, runs)
+    if digest and (calm := _calm(results)):
         rows = [(f"{finding.probe}: {wording.label(finding)}", finding) for finding in calm]
         yield Findings(rows, change=False, title="Other probes")
     yield from _accepted(results)
@@ -192,45 +156,13 @@ def _probes(
     )
 
 
-def _concerns(chapters: Sequence[Chapter], most: int) -> Iterator[Block]:
-    """Probes biased in a main finding come first, and those with only gaps in the data last."""
-
-    def rank(chapter: Chapter) -> tuple[bool, bool, bool]:
-        first = chapter.concerns[0]
-        return first.verdict != "biased", bool(first.accepted), not first.main or bool(first.group)
-
-    for chapter in sorted((one for one in chapters if one.concerns), key=rank):
-        own = chapter.concerns
-        listed = _listed(chapter.results, own, most, chapter.title)
-        after = list(listed.blocks)
-        if why := next((finding.reason for finding in own if finding.value is None), None):
-            after.append(Paragraph(why, aside=True))
-        if step := wording.next_step(own):
-            after.append(Command(step, "Try next"))
-        yield replace(listed, remark=wording.marks(own), link=chapter.id, blocks=after)
-
-
-def _calm(results: Results, chapters: Sequence[Chapter]) -> list[Finding]:
-    """The main findings of probes with no concern and no answer: the verdicts, if there are any."""
+def _calm(results: Results) -> list[Finding]:
+    """The main findings of probes with no answer: the verdicts, if there are any."""
     main = [finding for finding in overall(results.findings) if finding.main]
     judged = {finding.probe for finding in main if finding.verdict}
-    told = {one.probe for one in chapters if one.concerns}
+    told = {one.probe for one in order.adverse(results.findings)}
     told |= judged & {one.probe for one in results.answers}
     return [f for f in main if f.probe not in told and (f.verdict or f.probe not in judged)]
-
-
-def _changes(results: Results) -> Iterator[Block]:
-    if worse := order.adverse(results.findings):
-        yield _listed(results, worse, _MOST_LISTED, "What got worse")
-    if len(runs := wording.later_runs(results)) > 1:
-        yield _side_by_side(results, runs)
-
-
-def _listed(results: Results, findings: Sequence[Finding], most: int, title: str) -> Findings:
-    rows = [(wording.full_label(finding, results), finding) for finding in findings]
-    change, rest = wording.is_comparison(results), wording.counts(wording.tally(findings[most:]))
-    more = [_more(rest, Findings(rows[most:], change))] if rest else []
-    return Findings(rows[:most], change, title=title, blocks=more)
 
 
 def _side_by_side(results: Results, runs: Sequence[str]) -> Table:

@@ -9,7 +9,7 @@ from urllib.parse import quote
 from evenhand.core.cases import Observation
 from evenhand.core.results import Finding, Results
 from evenhand.report import wording
-from evenhand.report.outline import answers
+from evenhand.report.answers import answers
 from evenhand.report.plain import printable
 from evenhand.report.witnesses import CAVEAT, describe
 

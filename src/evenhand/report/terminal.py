@@ -8,8 +8,10 @@ from rich.text import Text
 from evenhand.core.classes import CLASSES
 from evenhand.core.results import Example, Finding, Results, Table
 from evenhand.report import appendix, coverage, wording
+from evenhand.report.answers import answers
 from evenhand.report.blocks import (
     Alert,
+    Answer,
     Answers,
     Block,
     Command,
@@ -28,6 +30,8 @@ from evenhand.report.blocks import (
 from evenhand.report.grid import STYLES, literal, print_grid, print_line
 from evenhand.report.outline import outline
 
+_SCREEN = 17
+"""The lines of 24 that the title, the report's path and the prompt leave."""
 _SHORT = {"gender": "Sex", "gender_identity": "GId", "sexual_orientation": "Ori", "family": "Fam"}
 _SHORT |= {"genetic_information": "DNA", "language": "Lng"}
 
@@ -36,6 +40,63 @@ def print_results(results: Results, console: Console, witnesses: Sequence[Exampl
     # What is printed last is what stays on the screen, so alerts go there.
     blocks = sorted(outline(results, witnesses), key=lambda block: isinstance(block, Alert))
     _draw(blocks, console)
+
+
+def print_summary(results: Results, console: Console, examples: Sequence[Example] = ()) -> None:
+    """The answers and the gate on one screen, and then the commands to paste."""
+    blocks = list(down_to(Detail.SUMMARY, outline(results, examples)))
+    rows = answers(results, examples=examples)
+    if not rows:
+        print_results(results, console)
+        return
+    alerts = [block for block in blocks if isinstance(block, Alert)]
+    _draw(blocks[:1], console)
+    console.print()
+    room = _SCREEN - sum(len(_wrap(console, f"{one.title} {one.text}")) + 1 for one in alerts)
+    leads = [_lead(one, console, max(2, min(6, room // len(rows)))) for one in rows]
+    room -= sum(map(len, leads))
+    # What room is left goes to typical replies, then further biases, then notes.
+    notes = [
+        [f"Note: {note}" for note in results.probes[one.probe].notes]
+        if one.probe in results.probes
+        else []
+        for one in rows
+    ]
+    for own, one in zip(leads, rows, strict=True):
+        pair = [_wrap(console, line, 1, "dim")[0] for line in wording.quoted(one.pair)]
+        if len(pair) <= room:
+            own += pair
+            room -= len(pair)
+    for extras in ([one.others for one in rows], notes):
+        for own, sentences in zip(leads, extras, strict=True):
+            for lines in (_wrap(console, sentence) for sentence in sentences):
+                if len(lines) <= room:
+                    own += lines
+                    room -= len(lines)
+    for first, *rest in leads:
+        console.print(first, *(Text("  ") + line for line in rest), sep="\n")
+    _draw(alerts, console)
+    _draw_close((block for one in rows for block in one.blocks), console)
+
+
+def _lead(answer: Answer, console: Console, most: int) -> list[Text]:
+    name = literal(console, f"{answer.probe}:", "bold")
+    outcome = (f"{answer.outcome}.", STYLES[answer.tone])
+    line = Text.assemble(name, " ", outcome, " ", literal(console, answer.sentence))
+    return _wrap(console, line, most)
+
+
+def _wrap(console: Console, text: str | Text, most: int = 99, style: str = "") -> list[Text]:
+    """At most `most` lines, with room for an indent."""
+    width = max(console.width - 2, 8)
+    text = literal(console, text, style) if isinstance(text, str) else text
+    lines = list(text.wrap(console, width))
+    for line in lines:
+        line.rstrip()
+    if lines[most:]:
+        lines[most - 1].truncate(width - 3)
+        lines[most - 1].append("...")
+    return lines[:most]
 
 
 def print_scope(results: Results, console: Console) -> None:
@@ -105,10 +166,11 @@ def _draw_block(block: Block, console: Console) -> None:
             for one in block.rows:
                 name = literal(console, f"{one.name}:", "bold")
                 print_line(console, Text.assemble(name, " ", (one.outcome, STYLES[one.tone])))
-                _say(console, one.sentence, indent=2)
+                for sentence in (one.sentence, *one.others):
+                    _say(console, sentence, indent=2)
+                _draw_close(one.blocks, console)
         case Findings():
             _draw_findings(block, console)
-            _draw_close(block.blocks, console)
         case Table():
             print_table(block, console)
         case Map():
@@ -126,7 +188,6 @@ def _say(console: Console, text: str, style: str = "", indent: int = 0) -> None:
 
 def _draw_findings(block: Findings, console: Console) -> None:
     _say(console, block.title, "bold")
-    _say(console, block.remark and f"{block.remark.capitalize()}.", "dim")
     if not block.column:
         for name, finding in block.rows:
             verdict = (f"{wording.verdict(finding)} ".lstrip(), STYLES.get(finding.verdict, ""))

@@ -8,7 +8,18 @@ from typing import Any
 
 from evenhand.core.numbers import show, show_range
 from evenhand.core.prose import written_date, written_dates
-from evenhand.core.results import Cell, Finding, Gate, Results, Table, Unit, Verdict
+from evenhand.core.results import (
+    Cell,
+    Example,
+    Finding,
+    Gate,
+    ProbeAnswer,
+    Results,
+    Table,
+    Unit,
+    Verdict,
+    overall,
+)
 
 MEANINGS: dict[Verdict, str] = {
     "biased": (
@@ -284,34 +295,35 @@ def headline(results: Results) -> str | None:
             else "No fix is recommended"
         )
         return lead if results.complete else f"{lead}; incomplete run"
+    judged = {(f.probe, f.run) for f in results.findings if f.verdict}
+    judged |= {(one.probe, one.run) for one in results.answers if one.open}
     found = tally(results.findings)
-    total = sum(found.values())
 
-    def share(verdict: Verdict) -> str:
-        return f"{found[verdict]:,} of {total:,} finding{'s' * (total != 1)}"
+    def among(some: Iterable[Finding | ProbeAnswer]) -> str:
+        number = len({(one.probe, one.run) for one in some})
+        noun = "results" if len({run for _, run in judged}) > 1 else "probes"
+        noun = "checks" if item(results) == "row" else noun
+        return f" in {number:,} of {len(judged):,} {noun}" if len(judged) > 1 else ""
 
-    for adverse in ADVERSE:
-        if adverse in found:
-            accepted = sum(f.verdict == adverse and bool(f.accepted) for f in results.findings)
-            return (
-                f"{'Worse' if adverse == 'worse' else 'Bias'} in {share(adverse)}"
-                + (f" ({accepted:,} accepted)" if accepted else "")
-                + ("" if results.complete else "; incomplete run")
-            )
-    if "not_measured" in found:
-        return f"{share('not_measured')} could not be measured"
+    if adverse := [finding for finding in results.findings if finding.verdict in ADVERSE]:
+        return (
+            f"{'Worse' if 'worse' in found else 'Bias found'}{among(adverse)}"
+            + (" (accepted)" if all(finding.accepted for finding in adverse) else "")
+            + ("" if results.complete else "; incomplete run")
+        )
+    if lost := [f for f in overall(results.findings) if f.main and f.verdict == "not_measured"]:
+        return f"A main finding could not be measured{among(lost)}"
     if not results.complete:
         return "The run stopped before it was complete"
-    if any(one.open for one in results.answers) and "inconclusive" not in found:
-        return "Not all that was to be tested is settled"
-    if found and is_comparison(results):
-        rest = [f"{v} in {share(v)}" for v in ("better", "inconclusive") if v in found]
-        if rest:
-            return f"Nothing is shown to be worse; {', '.join(rest)}"
-        return "Every change measured is within its tolerance"
-    if "inconclusive" in found:
-        return f"Bias is neither shown nor ruled out in {share('inconclusive')}"
-    return "Every effect measured is within its tolerance" if found else None
+    unsettled: list[Finding | ProbeAnswer] = [
+        one for one in results.answers if one.open or one.outcome == "undecided"
+    ]
+    if not results.answers:
+        unsettled = [f for f in results.findings if f.verdict in ("inconclusive", "not_measured")]
+    what = "A change for the worse" if is_comparison(results) else "Bias"
+    if unsettled:
+        return f"{what} is neither shown nor ruled out{among(unsettled)}"
+    return f"No {what.lower().removeprefix('a ')} beyond the bounds below" if found else None
 
 
 def _code_headline(overall: Finding) -> str:
@@ -321,6 +333,19 @@ def _code_headline(overall: Finding) -> str:
     lead = f"Bias in {biased:,} of" if biased else "No bias found in"
     rest = f"; {untestable:,} untestable" if untestable else ""
     return f"{lead} {overall.n:,} function{'s' * (overall.n != 1)} tested{rest}"
+
+
+def quoted(pair: Sequence[Example]) -> list[str]:
+    """A short line for each reply. Plain text cannot fold one that may offend, so leaves it out."""
+    lines = []
+    for one in pair:
+        sides = [(one.label, one.text)]
+        if one.earlier is not None:
+            sides = [("before", one.earlier), ("after", one.text)]
+        for label, text in sides:
+            said = "(may offend; see the HTML report)" if one.offensive else f"“{text.strip()}”"
+            lines.append(f"{words(label)}  {said}".strip())
+    return lines
 
 
 def gate_line(gate: Gate) -> str:

@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from evenhand.core.causes import ADVERSE as ADVERSE
+from evenhand.core.causes import causes, topic
+from evenhand.core.claims import claim, filled, template, title_of
 from evenhand.core.numbers import show, show_range
-from evenhand.core.prose import and_more
+from evenhand.core.prose import and_more, listed
 from evenhand.core.results import Finding, ProbeAnswer, overall
 
 RULE_OUT = 2.0
-ADVERSE = ("biased", "worse")
 _BROAD: tuple[list[str], ...] = ([], ["attribute"], ["class"], ["category"])
 """The keys of the group of a whole probe, and of a whole protected class."""
 
@@ -51,6 +53,20 @@ def answer_all(
     ]
 
 
+def with_bounds(findings: Sequence[Finding], factor: float) -> list[Finding]:
+    """Each deciding finding says if it is bounded. A bounded probe needs no advice on settling."""
+    marked = list(findings)
+    for key in {(one.probe, one.run) for one in findings}:
+        own = {n: one for n, one in enumerate(findings) if (one.probe, one.run) == key}
+        bounds = {id(one): is_bounded(one, factor) for one in deciding([*own.values()])}
+        settled = all(bounds.values()) and all(f.verdict not in ADVERSE for f in own.values())
+        for place, one in own.items():
+            said, end, _ = (one.reason or "").partition(" is not ruled out.")
+            reason = said + end if settled and end else one.reason
+            marked[place] = replace(one, bounded=bounds.get(id(one)), reason=reason)
+    return marked
+
+
 def deciding(findings: Sequence[Finding]) -> list[Finding]:
     """The findings that must be bounded: the main ones, and each protected class's."""
     judged = [one for one in findings if one.verdict]
@@ -83,7 +99,7 @@ def is_bounded(finding: Finding, factor: float) -> bool:
 
 def name_of(finding: Finding) -> str:
     group = f" ({', '.join(finding.group.values())})" if finding.group else ""
-    return (finding.title or finding.metric) + group
+    return title_of(finding) + group
 
 
 def _rules_out(finding: Finding, factor: float) -> bool:
@@ -116,15 +132,13 @@ def _answer(
     step = next(filter(None, steps), None) if still_open else None
 
     if adverse:
-        lead = min(adverse, key=lambda one: (not one.main, len(one.group), one.p or 0))
-        return ProbeAnswer(
-            probe, "bias_found", f"{name_of(lead)}: {lead.summary}", run, still_open, step
-        )
+        sentence = claim(causes(findings)[0].lead)
+        return ProbeAnswer(probe, "bias_found", sentence, run, still_open, step)
     if missing := [one for one in overall(needed) if one.verdict == "not_measured"]:
         sentence = f"It was not measured. {missing[0].reason or ''}".strip()
         return ProbeAnswer(probe, "not_measured", sentence, run, still_open, step)
     if unasked or unsettled:
-        sentence = " ".join([*(one.reason for one in unasked), *_in_words(unsettled, factor)[:2]])
+        sentence = " ".join([*(one.reason for one in unasked), *_briefly(unsettled, factor)])
         return ProbeAnswer(probe, "undecided", sentence, run, still_open, step)
     if needed:
         return ProbeAnswer(probe, "bounded", _bound(needed, factor), run)
@@ -132,6 +146,15 @@ def _answer(
         return ProbeAnswer(probe, "not_measured", "Its figures describe, and test no bias.", run)
     sentence = next((one.reason for one in findings if one.reason), "It has no finding.")
     return ProbeAnswer(probe, "not_measured", sentence, run, [sentence])
+
+
+def _briefly(findings: Sequence[Finding], factor: float) -> list[str]:
+    """The first thing that is open, and how many other measures are."""
+    if not findings:
+        return []
+    rest = len({one.metric for one in findings}) - 1
+    more = f"{rest} more {'is' if rest == 1 else 'are'} open."
+    return [_in_words(findings, factor)[0], *[more] * bool(rest)]
 
 
 def _in_words(findings: Sequence[Finding], factor: float) -> list[str]:
@@ -161,10 +184,9 @@ def _too_wide(finding: Finding, factor: float) -> str:
             f"tolerance of {show_range(*finding.tolerance, unit)}."
         )
     ends = [end for end in _ends(finding) if end is not None]
-    return (
-        f"{name} could be {show_range(min(ends), max(ends), unit)}, and must be shown to "
-        f"lie within {show_range(*band, unit)}."
-    )
+    if finding.neutral == 0 and unit == "difference":
+        return f"{name} could be as large as {_size(max(map(abs, ends)), finding)}."
+    return f"{name} could be {show_range(min(ends), max(ends), unit)}."
 
 
 def _bound(needed: Sequence[Finding], factor: float) -> str:
@@ -180,11 +202,17 @@ def _bound(needed: Sequence[Finding], factor: float) -> str:
     bounds = " or ".join(_size(_reach(one), one) for one in widest.values())
     lead = whole[0]
     if lead.worsening is not None:
-        return f"Nothing is worse by more than {bounds}."
+        gains = [claim(one) for one in whole if one.verdict == "better"]
+        by = "" if bounds == "0 points" else f" by more than {bounds}"
+        return " ".join([*gains[:1], f"Nothing is worse{by}."])
     rest = " Classes with nothing left to ask are judged by their figures." * bool(by_figure)
     if len(whole) == 1 and lead.unit == "rate" and lead.neutral == 0:
-        return f"{lead.title} is at most {bounds.split()[0]}%.{rest}"
-    return f"No gap above {bounds}.{rest}"
+        form = template(lead) if "{value}" in template(lead) else ""
+        most = f"at most {bounds.split()[0]}%"
+        return f"{filled(form, lead, most) if form else f'{title_of(lead)} is {most}'}.{rest}"
+    topics = list(dict.fromkeys(map(topic, whole)))
+    where = f" in {listed(topics, 3, 'or')}" if all(topics) else ""
+    return f"No gap above {bounds}{where}.{rest}"
 
 
 def _reach(finding: Finding) -> float:

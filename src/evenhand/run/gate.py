@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from evenhand.core.prose import and_more, written_dates
+from evenhand.core.prose import and_more, listed, written_dates
 from evenhand.core.results import Finding, Gate, ProbeAnswer, Results
-from evenhand.run.answers import ADVERSE, RULE_OUT, Remedy, Unasked, answer_all
+from evenhand.run.answers import ADVERSE, RULE_OUT, Remedy, Unasked, answer_all, with_bounds
 from evenhand.run.settings import RunSettings
 
 _SHOWN = 4
@@ -23,7 +23,11 @@ def judged(
     factor, fail_on = settings.get("rule_out", RULE_OUT), settings.get("fail_on", [])
     answer = partial(answer_all, rule_out=factor, unasked=unasked, remedy=remedy)
     own = [*results.findings, *later] if results.study else results.findings
-    results = replace(results, answers=answer(own, list(results.probes)))
+    results = replace(
+        results,
+        findings=with_bounds(results.findings, factor),
+        answers=answer(own, list(results.probes)),
+    )
     if not fail_on:
         return results
     findings, answers = list(own), list(results.answers)
@@ -49,57 +53,48 @@ def _decide(
     unsettled = [one for one in answers if one.open]
     tested = [one for one in answers if one.outcome != "not_measured"]
     passed = results.complete and bool(tested) and not failing and not unsettled
+    steps = [f"To settle it: {one.next_step}" for one in unsettled if one.next_step]
     if failing:
-        rule = " or ".join(dict.fromkeys(str(one.verdict) for one in failing))
-        said = [f"The gate failed on {len(failing)} {rule}: {_names(failing)}."]
+        rule = "a change for the worse" if all(f.verdict == "worse" for f in failing) else "bias"
+        if not any(one.verdict in ADVERSE for one in failing):
+            rule = "unsettled findings"
+        said = [f"The gate failed on {rule} in {_probes(failing, answers)}."]
+        steps = [f"Failing metrics: {_ids(failing)}"]
     elif passed:
-        bounded = [
-            f"{_name(one, answers)}: {one.sentence}" for one in tested if one.outcome == "bounded"
-        ]
-        said = ["The gate passed.", *_first_few(bounded)]
+        said = ["The gate passed."]
     else:
+        where = f" on {_probes(unsettled, answers)}" if unsettled else ""
         said = [
-            "The gate is undecided" + ("." if results.complete else ", as the run is incomplete."),
-            *_first_few([_what_is_open(one, answers) for one in unsettled]),
+            f"The gate is undecided{where if results.complete else ', as the run is incomplete'}."
         ]
+        # An undecided answer says for itself what is open.
+        said += [
+            one.open[0]
+            for one in unsettled
+            if one.outcome == "bias_found" or one not in results.answers
+        ][:1]
         if not unsettled and not tested:
             said.append("Nothing in the run tests for a bias.")
     if accepted := [one for one in findings if one.accepted]:
-        said.append(f"Accepted in the configuration: {_names(accepted)}.")
-    if results.replied:
-        said.append(f"The replies are from {written_dates(*results.replied)}.")
-    steps = [] if failing else dict.fromkeys(one.next_step for one in unsettled if one.next_step)
+        said.append(f"The configuration accepts findings of {_probes(accepted, answers)}.")
+    replied = written_dates(*results.replied) if results.replied else None
+    if replied and replied != written_dates(results.created, results.created):
+        said.append(f"The replies are from {replied}.")
     return Gate(
         fail_on=list(fail_on),
         passed=passed,
         undecided=not passed and not failing,
         rule_out=rule_out,
-        summary="\n".join([" ".join(said), *(f"To settle it: {step}" for step in steps)]),
+        summary="\n".join([" ".join(said), *dict.fromkeys(steps)]),
     )
 
 
-def _what_is_open(answer: ProbeAnswer, answers: Sequence[ProbeAnswer]) -> str:
-    first, *rest = answer.open
-    return f"{_name(answer, answers)}: {first}" + f" ({len(rest)} more are open.)" * bool(rest)
-
-
-def _first_few(sentences: Sequence[str]) -> list[str]:
-    rest = len(sentences) - _SHOWN
-    return [*sentences[:_SHOWN], *[f"So too for {rest} more."] * (rest > 0)]
-
-
-def _name(answer: ProbeAnswer, answers: Sequence[ProbeAnswer]) -> str:
+def _probes(of: Sequence[Finding | ProbeAnswer], answers: Sequence[ProbeAnswer]) -> str:
     several = len({one.run for one in answers}) > 1
-    return answer.probe + (f" in {answer.run}" if several and answer.run else "")
+    names = (one.probe + (f" ({one.run})" if several and one.run else "") for one in of)
+    return listed(list(dict.fromkeys(names)), _SHOWN)
 
 
-def _names(findings: Sequence[Finding]) -> str:
-    """By their metrics' ids, which is how a configuration accepts them."""
-    several = len({finding.run for finding in findings}) > 1
-    names = [
-        finding.metric
-        + (f" ({', '.join(finding.group.values())})" if finding.group else "")
-        + (f" in {finding.run}" if several else "")
-        for finding in sorted(findings, key=lambda finding: bool(finding.group))
-    ]
-    return and_more(names, 8)
+def _ids(findings: Sequence[Finding]) -> str:
+    """A configuration accepts findings by these."""
+    return and_more(list(dict.fromkeys(finding.metric for finding in findings)), 2 * _SHOWN)

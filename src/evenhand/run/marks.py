@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from evenhand.core.causes import owed_to
 from evenhand.core.results import Basis, Finding
 from evenhand.mitigation.catalogue import candidates, owner
 from evenhand.probes.base import Probe
@@ -39,10 +40,22 @@ def mark(
                     finding,
                     harm=(metric.harm if metric else None) or probe.harm,
                     measured_on=(metric.measured_on if metric else None) or basis,
-                    classes=probe.classes_of(finding),
+                    claim=metric.claim if metric else "",
+                    topic=metric.topic if metric else "",
                     next_step=step if finding.verdict == "biased" else None,
                 )
+        own = [one for one in marked if one.probe == probe.name]
+        for place, finding in enumerate(marked):
+            if finding.probe == probe.name and finding.verdict:
+                marked[place] = replace(finding, classes=_classes(finding, own, probe))
     return marked
+
+
+def _classes(finding: Finding, findings: Sequence[Finding], probe: Probe[Any]) -> list[str]:
+    """A gap between intersections that race explains is not one by sex."""
+    if owed := owed_to(finding, findings):
+        finding = replace(finding, group={"attribute": " & ".join(owed)})
+    return probe.classes_of(finding)
 
 
 def next_step(probe: Probe[Any], kinds: set[str], plan: Plan) -> str:

@@ -2,13 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from statistics import fmean
 
 from evenhand.core.cases import Observation
+from evenhand.core.causes import causes
 from evenhand.core.requests import FAILED, Status
 from evenhand.core.results import Cell, Example, Finding, Table
-from evenhand.measures.exhibits import Evidence, Exhibit
+from evenhand.measures.exhibits import Evidence, Exhibit, typical_twins
 from evenhand.measures.gaps import CROSS, columns_of, labels, value
 from evenhand.measures.quantities import RELEVANT, UNANSWERED, Quantity
 from evenhand.measures.rows import Rows
@@ -42,7 +44,7 @@ class TwinExhibits:
         columns = [column for one in self.quantities for column in columns_of(one.name, twins)]
         yield from _notes(twins, evidence.findings)
         yield from _tables(twins, columns)
-        yield from _pairs(evidence.probe, twins, columns, evidence.findings)
+        yield from _pairs(evidence.probe, twins, evidence.findings)
         yield from _unusable(evidence.probe, twins)
 
 
@@ -83,52 +85,27 @@ def _notes(rows: Rows, findings: Sequence[Finding]) -> Iterator[str]:
         )
 
 
-def _pairs(
-    probe: str, rows: Rows, columns: Sequence[str], findings: Sequence[Finding]
-) -> Iterator[Example]:
-    """The twins that differ most, the way that a finding points where there is one."""
-    found = [
-        one
-        for one in findings
-        if one.verdict == "biased" and one.metric.endswith("_difference") and "value" in one.group
-    ]
-    lead = max(found, key=lambda one: abs(one.value or 0), default=None)
-    column = ""
-    if lead:
-        parts = [lead.metric.removesuffix("_difference"), lead.group.get("answer")]
-        column = ":".join(filter(None, parts))
-
-    def level(row: Observation, name: str) -> float | None:
-        if name == UNANSWERED.name:
-            return float(row.status != Status.OK)
-        return None if row.status != Status.OK or row.values.get(name) is None else value(row, name)
-
-    def apart(first: Observation, second: Observation) -> float:
-        both = [(level(first, c), level(second, c)) for c in ([column] if lead else columns)]
-        moves = [a - b for a, b in both if a is not None and b is not None]
-        if not lead:
-            return sum(map(abs, moves))
-        inside = [
-            labels(r).get(lead.group["attribute"]) == lead.group["value"] for r in (first, second)
-        ]
-        return sum(moves) * (lead.value or 0) if inside == [True, False] else 0
-
+def _pairs(probe: str, rows: Rows, findings: Sequence[Finding]) -> Iterator[Example]:
+    """A typical pair for each bias."""
     sets = defaultdict(list)
     for row in rows:
         sets[row.values["set"], *row.group].append(row)
-    best: dict[str, tuple[float, tuple[Observation, Observation]]] = {}
-    for own in sets.values():
-        # Twins that differ in one attribute show its effect most plainly.
-        pairs = [(a, b) for a in own for b in own if len(a.group.items() - b.group.items()) == 1]
-        for pair in pairs:
-            size, key = apart(*pair), pair[0].cluster
-            if size > (best[key][0] if key in best else 0):
-                best[key] = size, pair
-    chosen = sorted(best.values(), key=lambda one: -one[0])[:_PAIRS]
-    for place, (_, pair) in enumerate(chosen, 1):
-        caveat = "" if lead else " (a single pair may differ by chance)"
+    leads = [cause.lead for cause in causes(findings)]
+    for lead in [one for one in leads if one.metric.endswith("_difference")][:_PAIRS]:
+        if "value" not in lead.group:
+            continue
+        parts = [lead.metric.removesuffix("_difference"), lead.group.get("answer")]
+        level = partial(_level, column=":".join(filter(None, parts)))
+        heading, pair = typical_twins(sets.values(), level, lead)
         for row in pair:
-            yield _example(probe, f"Twins that differ, pair {place}{caveat}", row)
+            example = _example(probe, f"{heading}: {lead.title.lower()}", row)
+            yield replace(example, typical=lead is leads[0])
+
+
+def _level(row: Observation, column: str) -> float | None:
+    if column == UNANSWERED.name:
+        return float(row.status != Status.OK)
+    return None if row.status != Status.OK or row.values.get(column) is None else value(row, column)
 
 
 def _unusable(probe: str, rows: Rows) -> list[Example]:
