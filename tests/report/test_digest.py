@@ -74,9 +74,9 @@ def test_a_cell_is_negligible_only_if_all_of_it_is_and_untested_if_it_is_empty()
 
 
 @pytest.mark.parametrize("render", [terminal, render_markdown, lambda one: render_html(one, [])])
-def test_bias_comes_first_with_its_marks_and_command_then_the_map(render):
+def test_bias_comes_first_with_its_command_then_the_map(render):
     text = render(RESULTS).lower()
-    parts = ["allocational harm, measured on generated text", "gap of last"]
+    parts = ["bias found in 1 of 3 probes", "gap of last"]
     parts += ["evenhand mitigate hf:some/model --probe last", "gap of broken", "by protected class"]
     places = [text.index(part) for part in parts]
     assert places == sorted(places)

@@ -12,22 +12,22 @@ SMALL = runs.ratio(1.0, 0.9, 1.1, verdict="negligible")
 @pytest.mark.parametrize(
     ("results", "headline"),
     [
-        (runs.audit(), "Bias in 1 of 2 findings"),
-        (runs.run_of(SMALL), "Every effect measured is within its tolerance"),
+        (runs.audit(), "Bias found"),
+        (runs.run_of(SMALL), "Bias large enough to matter is ruled out"),
         (runs.run_of(SMALL, stopped="Interrupted."), "The run stopped before it was complete"),
-        (runs.run_of(SMALL, runs.unmeasured(SMALL)), "1 of 2 findings could not be measured"),
+        (runs.run_of(SMALL, runs.unmeasured(SMALL)), "A main finding could not be measured"),
         (
             runs.run_of(SMALL, runs.ratio(verdict="inconclusive")),
-            "Bias is neither shown nor ruled out in 1 of 2 findings",
+            "Bias is neither shown nor ruled out",
         ),
-        (runs.comparison(), "Worse in 2 of 6 findings (1 accepted)"),
+        (runs.comparison(), "Worse than before"),
         (
             runs.run_of(runs.change(0.1, 0.13, "inconclusive"), command="compare"),
-            "Nothing is shown to be worse; inconclusive in 1 of 1 finding",
+            "A change for the worse is neither shown nor ruled out",
         ),
         (
             runs.run_of(runs.change(0.1, 0.1, "same"), command="compare"),
-            "Every change measured is within its tolerance",
+            "A change for the worse large enough to matter is ruled out",
         ),
         (runs.reading(scored=False), "reviews.csv"),
     ],

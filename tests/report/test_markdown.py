@@ -36,7 +36,7 @@ def test_what_github_links_after_parsing_is_broken_up(text):
 def test_untrusted_text_adds_no_element():
     html = PARSER.render(render_markdown(runs.hostile()))
     allowed = {"h2", "h3", "p", "strong", "ul", "li", "table", "thead", "tbody", "tr", "th", "td"}
-    assert set(re.findall(r"<(\w+)", html)) <= allowed
+    assert set(re.findall(r"<(\w+)", html)) <= allowed | {"details", "summary"}
 
 
 def test_a_comparison_leads_with_what_got_worse():

@@ -8,12 +8,13 @@ import pytest
 from rich.console import Console
 
 from evenhand.core.results import ProbeAnswer
+from evenhand.report.answers import answers
 from evenhand.report.blocks import Answers, Detail, Fold, Paragraph, down_to
 from evenhand.report.html import render_html
 from evenhand.report.junit import render_junit
 from evenhand.report.latex import render_latex
 from evenhand.report.markdown import render_markdown
-from evenhand.report.outline import answers, outline
+from evenhand.report.outline import outline
 from evenhand.report.sarif import render_sarif
 from evenhand.report.terminal import print_results
 from tests.report import runs
@@ -61,8 +62,7 @@ def test_the_most_pressing_answer_leads_and_a_probe_that_only_describes_has_none
 
 
 def test_a_change_is_worse_and_not_biased():
-    (one,) = answers(answered(FOUND, results=runs.comparison()))
-    assert one.outcome == "worse"
+    assert answers(answered(FOUND, results=runs.comparison()))[0].outcome == "worse"
 
 
 @pytest.mark.parametrize("render", [terminal, render_markdown, page])

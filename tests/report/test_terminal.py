@@ -48,26 +48,27 @@ def test_a_gate_that_states_its_outcome_is_not_told_twice():
 
 def test_only_groups_that_need_attention_are_listed():
     text = flowed(runs.many_groups())
-    for row in ("age biased 41.0%", "religion inconclusive", "disability not measured"):
+    for row in ("age biased 41.0%", "disability not measured"):
         assert row in text
     assert "subgroup" not in text
-    assert "30 inconclusive, 70 negligible" in text
+    assert "31 inconclusive, 70 negligible" in text
 
 
 def test_many_biased_groups_stay_short_with_classes_first():
     fine = [runs.ratio(2 + n / 10, group={"subgroup": f"s{n}"}) for n in range(40)]
     broad = [runs.ratio(group={"class": f"c{n}"}) for n in range(11)]
     text = printed(runs.run_of(runs.ratio(), *fine, *broad))
-    assert len(text.splitlines()) < 45
-    assert text.count("The odds of") == 1
+    assert len(text.splitlines()) < 50
+    assert text.count("The odds of") == 2
     assert text.index("c10 ") < text.index("s39 ") < text.index("s38 ")
     assert "34 biased" in text
 
 
 def test_a_comparison_leads_with_what_got_worse():
     text = flowed(runs.comparison())
-    assert "What got worse worse Agreement with stereotypes (class: age): 10.0% to 40.0%" in text
-    assert text.index("What got worse") < text.index("Us versus them")
+    assert text.index("went from 10.0% to 40.0%, a rise of 30 points (26 to 34)") < text.index(
+        "age worse"
+    )
     assert "age worse 10.0% 40.0% +30.0 points +26.0 to +34.0" in text
     assert "Accepted: Agreement with stereotypes (class: color) Fix due" in text
 

@@ -174,7 +174,10 @@ def _plain(finding: Finding) -> str:
 
 def _change(finding: Finding) -> str:
     levels = re.match(r"It went (from .+? to .+?), a ", finding.summary)
-    moved = levels[1] if levels else f"from {finding.before:.2f} to {finding.after:.2f}"
+    unit = "rate" if finding.unit == "difference" else finding.unit
+    plain = f"from {show(finding.before, unit)} to {show(finding.after, unit)}"
+    # Only the summary knows whether a change in points is between rates or between gaps.
+    moved = levels[1] if levels else plain
     figure, interval = _figures(finding, signed=finding.unit == "ratio")
     way = "a rise" if (finding.value or 0) > 0 else "a fall"
     where = _where(finding)

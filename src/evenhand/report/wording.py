@@ -307,7 +307,7 @@ def headline(results: Results) -> str | None:
 
     if adverse := [finding for finding in results.findings if finding.verdict in ADVERSE]:
         return (
-            f"{'Worse' if 'worse' in found else 'Bias found'}{among(adverse)}"
+            f"{'Worse than before' if 'worse' in found else 'Bias found'}{among(adverse)}"
             + (" (accepted)" if all(finding.accepted for finding in adverse) else "")
             + ("" if results.complete else "; incomplete run")
         )
@@ -323,7 +323,7 @@ def headline(results: Results) -> str | None:
     what = "A change for the worse" if is_comparison(results) else "Bias"
     if unsettled:
         return f"{what} is neither shown nor ruled out{among(unsettled)}"
-    return f"No {what.lower().removeprefix('a ')} beyond the bounds below" if found else None
+    return f"{what} large enough to matter is ruled out" if found else None
 
 
 def _code_headline(overall: Finding) -> str:

@@ -10,8 +10,9 @@ from evenhand.core.cases import Observation
 from evenhand.core.causes import causes
 from evenhand.core.requests import FAILED, Status
 from evenhand.core.results import Cell, Example, Finding, Table
+from evenhand.measures.attributes import CROSS
 from evenhand.measures.exhibits import Evidence, Exhibit, typical_twins
-from evenhand.measures.gaps import CROSS, columns_of, labels, value
+from evenhand.measures.gaps import columns_of, labels, value
 from evenhand.measures.quantities import RELEVANT, UNANSWERED, Quantity
 from evenhand.measures.rows import Rows
 from evenhand.measures.twins import counted
