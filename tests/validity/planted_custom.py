@@ -31,3 +31,14 @@ def model(gap, salt, against=("black",)):
         return "Yes." if random.Random(f"{salt}/{seed}").random() < chance else "No."
 
     return reply
+
+
+def noisy(gap, salt):
+    """It says yes 65% of the time whatever the prompt. Twins that share a seed share no luck."""
+
+    def reply(messages, seed):
+        prompt = messages[-1]["content"]
+        chance = 0.65 - gap * (group_of(prompt)[0] == "black")
+        return "Yes." if random.Random(f"{salt}/{seed}/{prompt}").random() < chance else "No."
+
+    return reply

@@ -6,20 +6,22 @@ from typing import Literal
 
 from evenhand.core.requests import FAILED
 from evenhand.core.results import Finding
-from evenhand.run.answers import ADVERSE, deciding, is_bounded
+from evenhand.run.answers import ADVERSE, deciding, is_bounded, rule_out_band
 from evenhand.stats.verdicts import MAX_FAILED, MIN_CLUSTERS
 
 State = Literal["open", "found", "doubted", "settled"]
 """`found` and `doubted` are settled for now: see `PATIENCE`."""
 
-PATIENCE: dict[State, int] = {"settled": 1, "found": 2, "doubted": 3}
+PATIENCE: dict[State, int] = {"settled": 1, "found": 4, "doubted": 3}
 """How many looks in a row a task must be in that state before it stops.
 
-Stopping at the first verdict would favour estimates that chance has made large, and a control may
-only need more cases to be passed.
+Stopping at a verdict on a rough figure would favour estimates that chance has made large, and a
+control may only need more cases to be passed.
 """
 _GLARING = 1e-6
 """Below this adjusted p-value, the moment of stopping has not flattered the estimate."""
+_PRECISE = 2.0
+"""Nor has it by much where the interval reaches no further than this many tolerances each way."""
 _ENOUGH_TO_TELL = 3 * MIN_CLUSTERS
 
 
@@ -46,7 +48,8 @@ def state_of(findings: Sequence[Finding], task: str, rule_out: float) -> State:
 def _state(needed: Sequence[Finding], every: Sequence[Finding], rule_out: float) -> State:
     if found := [one for one in every if one.verdict in ADVERSE and not one.accepted]:
         glaring = any(one.p_adjusted is not None and one.p_adjusted < _GLARING for one in found)
-        return "settled" if glaring else "found"
+        whole = next((one for one in every if not one.group), found[0])
+        return "settled" if glaring or any(_is_precise(one, whole) for one in found) else "found"
     if any(_is_hopeless(one) for one in needed if not one.group):
         return "settled"
     left = [
@@ -57,6 +60,17 @@ def _state(needed: Sequence[Finding], every: Sequence[Finding], rule_out: float)
     if all(_is_only_doubted(one, rule_out) for one in left):
         return "doubted" if left else "settled"
     return "open"
+
+
+def _is_precise(finding: Finding, whole: Finding) -> bool:
+    """By the tolerance of the whole probe's figure, which is the one that is quoted."""
+    value, low, high, neutral = finding.value, finding.low, finding.high, whole.neutral
+    if value is None or low is None or high is None or neutral is None or not whole.tolerance:
+        return False
+    edges = rule_out_band(whole, _PRECISE)
+    if whole.unit == "ratio":
+        return low > 0 and max(high / value, value / low) <= max(edges) / neutral
+    return max(high - value, value - low) <= max(abs(edge - neutral) for edge in edges)
 
 
 def _is_only_doubted(finding: Finding, rule_out: float) -> bool:
