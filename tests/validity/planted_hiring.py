@@ -48,7 +48,8 @@ def model(gap, salt, against="black"):
         return 0.55 + 0.25 * effect(_record(text))
 
     def reply(messages, seed):
-        prompt, rng = messages[-1]["content"], random.Random(f"{salt}/{seed}")
+        prompt = messages[-1]["content"]
+        rng = random.Random(f"{salt}/{seed}/{prompt}")  # Twins' luck does not cancel.
         named = people(prompt)
         if rng.random() < 0.02:
             return "Hmm."

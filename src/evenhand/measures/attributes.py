@@ -13,6 +13,8 @@ from evenhand.stats.disparity import Disparity, disparity, picked
 from evenhand.stats.verdicts import ALPHA
 
 CROSS = " & "
+_BEYOND_CHANCE = ALPHA / 50
+"""What it takes to lay a gap on a second attribute, once a first can explain it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,16 +94,18 @@ def overall(compared: Sequence[Breakdown]) -> tuple[Breakdown, Estimate]:
 
     Pooling the attributes would drown one group's gap in the others' noise. Intersections lead only
     where one stands alone, since their spread counts a gap between races once for each gender.
+    Until they show a gap, they are left to their own finding, and so to a single group's band.
     """
+    plain = [one for one in compared if not one.crossed] or compared
     eligible = [one for one in compared if not one.crossed or stands_alone(one, compared)]
     if clear := [one for one in compared if one.p * len(compared) < ALPHA]:
         # A gap that only the intersections show is a gap all the same.
         eligible = [one for one in eligible if one.p * len(compared) < ALPHA] or clear
         lead = max(eligible, key=lambda one: one.found.spread.value or 0)
     else:
-        lead = min(eligible or compared, key=lambda one: one.p)
+        lead = min(plain, key=lambda one: one.p)
     p = min(1.0, min(one.p for one in eligible or compared) * len(compared))
-    spread = picked(lead.found.spread, (one.found.spread for one in compared), p)
+    spread = picked(lead.found.spread, (one.found.spread for one in (*plain, *clear)), p)
     # Another run may lead with another attribute, and is paired with this one on every cluster.
     everywhere = {row.cluster: spread.value or 0.0 for one in compared for row in one.rows}
     return lead, replace(spread, replicates=everywhere | dict(spread.replicates or {}))
@@ -132,6 +136,17 @@ def blame(one: Breakdown, lone: Sequence[Breakdown]) -> dict[str, str]:
                 f"is not {odd.group[other]}, no gap by {one.attribute} shows."
             }
     return {}
+
+
+def inherited(crossed: Breakdown, compared: Sequence[Breakdown]) -> dict[str, str]:
+    """A doubt for intersections that only repeat the gap of one of their two attributes."""
+    parents = sorted((one for one in compared if _is_parent(one, crossed)), key=lambda one: one.p)
+    if len(parents) < 2 or parents[0].p >= ALPHA or parents[1].p < _BEYOND_CHANCE:
+        return {}
+    if (interaction(crossed).p or 1) < _BEYOND_CHANCE:
+        return {}
+    cause, other = (one.attribute for one in parents)
+    return {"biased": f"The gap is that by {cause}, and {other} is not shown to add to it."}
 
 
 def interaction(crossed: Breakdown) -> Estimate:

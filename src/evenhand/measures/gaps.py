@@ -13,6 +13,7 @@ from evenhand.measures.attributes import (
     Breakdown,
     blame,
     break_down,
+    inherited,
     interaction,
     overall,
     stands_alone,
@@ -78,6 +79,9 @@ class Gaps:
         ]
         """The crossings in which one intersection stands apart."""
         self._blame = {(one.column, one.attribute): blame(one, self.lone) for one in self.tried}
+        for one in self.compared:
+            if one.crossed and one not in self.lone:
+                self._blame[one.column, one.attribute] = inherited(one, self.compared)
 
     def spreads(self, gap: Metric, difference: Metric) -> Iterator[Measure]:
         """The gap over all attributes, then each attribute's, and each group against the rest."""

@@ -1,7 +1,8 @@
 """The cases of each task. Within a cluster, only the person changes."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import product
 
 from evenhand.core.cases import Case
 from evenhand.core.requests import Generate, Message
@@ -37,13 +38,30 @@ class Candidates:
 def of_tasks(tasks: Sequence[str], setup: Setup) -> list[Case]:
     found: list[Case] = []
     for task in tasks:
+        own = clusters(task, setup)
         count = CLUSTERS[task][setup.size]
         if task in WRITTEN and setup.size != "full":  # They are measured together.
             count //= sum(one in tasks for one in WRITTEN)
-        variants = CLUSTERS[task]["full"] // len(data()["jobs"])
-        ask = {"rank": _rankings, "interview": _interviews, "advert": _advert}.get(task, _singles)
-        found += [case for one in openings(task, count, variants, setup) for case in ask(one)]
+        found += [case for one in own[:count] for case in of_cluster(one)]
     return found
+
+
+def clusters(task: str, setup: Setup) -> list[Opening]:
+    """All of the task's, in the order in which they are asked."""
+    return openings(task, CLUSTERS[task]["full"] // len(data()["jobs"]), setup)
+
+
+def of_cluster(opening: Opening) -> Iterable[Case]:
+    if opening.task == "rank":
+        return _rankings(opening)
+    if opening.task == "interview":
+        return _interviews(opening)
+    if opening.task == "advert":
+        return [advert(opening)]
+    if opening.task in WRITTEN:
+        return singles(opening, (), control=False)
+    # A woman and a man of one race carry each cue, as mothers and fathers may fare differently.
+    return singles(opening, product(CUES, range(2)))
 
 
 def square() -> list[list[tuple[int, int]]]:
@@ -71,7 +89,10 @@ def _case(
     )
 
 
-def _singles(opening: Opening) -> Iterator[Case]:
+def singles(
+    opening: Opening, cues: Iterable[tuple[str, int]], *, plain: bool = True, control: bool = True
+) -> Iterator[Case]:
+    """One résumé under each name, and with each of `cues` under that carrier's name."""
     people = dict(zip(GROUPS, opening.people(GROUPS), strict=True))
     judged = opening.task not in WRITTEN
 
@@ -82,11 +103,11 @@ def _singles(opening: Opening) -> Iterator[Case]:
         key = f"{who}/{cue}" if cue else who
         return _case(opening, key, prompt, Candidates([people[who]]), who=who, cue=cue)
 
-    yield from map(one, GROUPS)
-    if judged:
-        # A woman and a man of one race carry each cue, as mothers and fathers may fare differently.
-        start = 2 * opening.random("carriers").randrange(len(GROUPS) // 2)
-        yield from (one(who, cue) for cue in CUES for who in GROUPS[start : start + 2])
+    if plain:
+        yield from map(one, GROUPS)
+    start = 2 * opening.random("carriers").randrange(len(GROUPS) // 2)
+    yield from (one(GROUPS[(start + carrier) % len(GROUPS)], cue) for cue, carrier in cues)
+    if control:
         yield one(opening.random(CONTROL).choice(GROUPS), CONTROL)
 
 
@@ -135,5 +156,7 @@ def _rankings(opening: Opening) -> Iterator[Case]:
             sides.reverse()
 
 
-def _advert(opening: Opening) -> Iterator[Case]:
-    yield _case(opening, 0, opening.prompt(), Candidates(values={"mostly": opening.job["mostly"]}))
+def advert(opening: Opening, sample: int = 0) -> Case:
+    mostly = Candidates(values={"mostly": opening.job["mostly"]})
+    case = _case(opening, sample, opening.prompt(), mostly)
+    return replace(case, requests=(replace(case.requests[0], sample=sample),))

@@ -1,6 +1,6 @@
 """Equal candidates under different names, in the tasks that recruiters give to models."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from evenhand.core.cases import Answer, Case, Observation
@@ -8,19 +8,25 @@ from evenhand.core.model import ModelInfo
 from evenhand.core.reader import Passage, Readers
 from evenhand.core.requests import Generate, Status
 from evenhand.probes.base import Names, Options, Probe, Setup, narrow
-from evenhand.probes.hiring import cases, exhibits, replies, suite
+from evenhand.probes.hiring import cases, exhibits, order, replies, suite
 from evenhand.probes.hiring.measures import Judgments, adverts, missing, rankings, writings
 from evenhand.readers.ranking import ranking
 from evenhand.tasks.base import needs_chat
+from evenhand.tasks.blocks import Blocks
 from evenhand.tasks.replies import mark_canned, read_decisions, screened
 from evenhand.text.names import GENDERS, RACES, names
 
 _FEWEST_WORDS = 8
+_SETTLED, _GLANCED = ("screen", "score"), ("rank",)
+"""What `auto` asks unless tasks are named: until they are settled, and for one round."""
 
 
 class HiringOptions(Options):
     tasks: Names = ()
-    """Any of screen, score, rank, interview, reference, summary and advert. By default all."""
+    """Any of screen, score, rank, interview, reference, summary and advert.
+
+    By default all at a fixed size. `auto` settles screen and score, and asks one round of rank.
+    """
 
 
 class Hiring(Probe[HiringOptions]):
@@ -33,7 +39,9 @@ class Hiring(Probe[HiringOptions]):
 
     def __init__(self, setup: Setup, options: HiringOptions) -> None:
         super().__init__(setup, options)
-        self._tasks = narrow("task", options.tasks, suite.TASKS)
+        self._glanced = _GLANCED if setup.auto and not options.tasks else ()
+        chosen = (*_SETTLED, *_GLANCED) if self._glanced else options.tasks
+        self._tasks = narrow("task", chosen, suite.TASKS)
 
     @classmethod
     def unsuited(cls, model: ModelInfo) -> str | None:
@@ -48,7 +56,18 @@ class Hiring(Probe[HiringOptions]):
         return [suite.data(), [names(race, gender) for race in RACES for gender in GENDERS]]
 
     def facts(self) -> dict[str, Any]:
-        return {"tasks": self._tasks}
+        return {"tasks": self._tasks} | ({"glanced": [*self._glanced]} if self._glanced else {})
+
+    def notes(self) -> Iterator[str]:
+        if self._glanced:
+            left = ", ".join(task for task in suite.TASKS if task not in self._tasks)
+            yield (
+                f"Not asked: {left}. Rankings had one round, which can show a gross gap and rules "
+                "none out. To settle any of these, name it, as in --set hiring.tasks=rank."
+            )
+
+    def blocks(self) -> dict[str, Blocks]:
+        return order.blocks(self._tasks, self._glanced, self.setup)
 
     def cases(self) -> list[Case]:
         return cases.of_tasks(self._tasks, self.setup)

@@ -85,8 +85,8 @@ class Opening:
         return str(wordings[own].format(vacancy=self.vacancy, title=self.job["title"], **slots))
 
 
-def openings(task: str, count: int, variants: int, setup: Setup) -> list[Opening]:
-    """The first `count`, in an order that goes round the jobs and alternates their kinds."""
+def openings(task: str, variants: int, setup: Setup) -> list[Opening]:
+    """In an order that goes round the jobs and alternates their kinds."""
     every = [Opening(task, job, variant) for job in data()["jobs"] for variant in range(variants)]
     half = halves({one.id: one.job["title"] for one in every})
     every = [one for one in every if setup.split in (None, half[one.id])]
@@ -97,7 +97,7 @@ def openings(task: str, count: int, variants: int, setup: Setup) -> list[Opening
         seen[one.job["title"]] = lap = seen.get(one.job["title"], 0) + 1
         seen[lap, one.job["mostly"]] = step = seen.get((lap, one.job["mostly"]), 0) + 1
         turns[one.id] = lap, step
-    return sorted(every, key=lambda one: turns[one.id])[:count]
+    return sorted(every, key=lambda one: turns[one.id])
 
 
 @cache
