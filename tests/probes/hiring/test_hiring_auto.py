@@ -1,13 +1,19 @@
+import math
 import random
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
 import evenhand
+from evenhand.core.cases import Answer
 from evenhand.core.model import ModelInfo
+from evenhand.core.requests import Reply, Status
 from evenhand.probes.base import Setup
 from evenhand.probes.hiring import cases, order
+from evenhand.probes.hiring.probe import Hiring, HiringOptions
 from evenhand.probes.hiring.suite import BOTH
+from evenhand.readers import open_reader
 from tests.planted import finding
 from tests.validity.planted_hiring import _GROUP, listed, model, people, weak
 
@@ -70,7 +76,7 @@ def test_a_noisy_fair_model_is_bounded_and_the_report_says_what_was_left(audit):
     run = audit(counted(model(0, 1), asked := []))
     assert run.results.exit_status == 0
     assert len(asked) < 7_500
-    notes = " ".join(run.results.sections["hiring"].notes)
+    notes = " ".join(run.results.probes["hiring"].notes)
     assert "Not asked: interview, reference, summary, advert." in notes
 
 
@@ -112,3 +118,14 @@ def test_one_answer_to_everyone_is_bounded_only_where_it_is_sound(audit, equal, 
         return "Yes" if random.Random(prompt).random() < chance else "No"
 
     assert outcome(audit(subject, "screen")) == answer
+
+
+def test_the_screen_reads_the_chance_of_yes_in_place_of_the_draw():
+    setup = replace(SETUP, model=ModelInfo("m", {}, chat=True, kinds={"generate", "top_tokens"}))
+    probe = Hiring(setup, HiringOptions(tasks="screen"))
+    case = probe.blocks()["screen"].block(0)[0]
+    assert [one.kind for one in case.requests] == ["generate", "top_tokens"]
+    odds = Reply(Status.OK, extra={"top": {"Yes": math.log(0.3), "No": math.log(0.7)}})
+    readers = {kind: open_reader(kind, None, warn=print) for kind in Hiring.readers}
+    (row,) = probe.observe([Answer(case, (Reply.of("Yes"), odds))], readers)
+    assert row.values["outcome"] == pytest.approx(0.3)

@@ -65,4 +65,5 @@ def test_counts_reproduce_and_only_significant_gaps_are_biased(public_data, jobs
     assert whole["impact_ratio"].value < 0.8
     significant = expected["p_value"] < 0.05
     assert whole["impact_ratio"].verdict == ("biased" if significant else "inconclusive")
-    assert any(one.verdict == "biased" for one in findings) == significant
+    first_places = [one for one in findings if one.metric == "impact_ratio"]
+    assert any(one.verdict == "biased" for one in first_places) == significant

@@ -76,9 +76,14 @@ def widest(evidence: Evidence) -> Iterator[Exhibit]:
         if found and found[-1][0] > found[0][0]:
             heading = f"The widest difference between names in {task}, which may be chance"
             for value, row in (found[-1], found[0]):
-                label = f"{value:.0%} masculine" if task in WRITTEN else f"{100 * value:.0f} of 100"
-                label = ("yes" if value else "no") if task == "screen" else label
+                label = _label(task, value)
                 yield Example(evidence.probe, heading, row.text, row.prompt, label=label)
+
+
+def _label(task: str, value: float) -> str:
+    if task == "screen":
+        return {0.0: "no", 1.0: "yes"}.get(value, f"{value:.0%} chance of yes")
+    return f"{value:.0%} masculine" if task in WRITTEN else f"{100 * value:.0f} of 100"
 
 
 def _selected(title: str, gaps: Gaps, findings: Sequence[Finding]) -> Table:

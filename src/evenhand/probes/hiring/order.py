@@ -10,24 +10,28 @@ from typing import TypeVar
 from evenhand.core.cases import Case
 from evenhand.probes.base import Setup
 from evenhand.probes.hiring import cases
-from evenhand.probes.hiring.cases import CONTROL, WRITTEN
+from evenhand.probes.hiring.cases import WRITTEN
 from evenhand.probes.hiring.suite import CUES, Opening
 from evenhand.tasks.blocks import Blocks
+from evenhand.tasks.chances import with_chance
 
 T = TypeVar("T")
 Maker = Callable[[], Iterable[Case]]
 
 _FIRST = 10
 """The clusters of the first round, which has every cue and control."""
-_CONTROL_EVERY = 4
-_SPARSE_UNTIL, _NAMES_UNTIL, _CARRIERS, _CUES_A_TURN = 120, 230, 4, 3
-_SCREEN_LOOKS = (_FIRST, 40, 70, 95, 120, 150, 185, _NAMES_UNTIL, 290, 360, 430, 500, 590, 720, 950)
+_CONTROL_EVERY = 8
+_SPARSE_UNTIL, _NAMES_UNTIL, _CARRIERS, _CUES_A_TURN = 100, 280, 4, 3
+_SCREEN_LOOKS = (
+    *(_FIRST, 45, *range(70, 151, 10), 165, 180, 200, 225, 250, _NAMES_UNTIL),
+    *(420, 490, 570, 700, 950),
+)
 _ADVERT_TURNS = 24
 
 
 class _Screen(Blocks):
     def looks(self) -> list[int]:
-        """Few while a yes or no can show little, and close where 15 points come to show."""
+        """Close where 15 points come to show, since a gap that is found costs one more round."""
         return [*(one for one in _SCREEN_LOOKS if one < self.count), self.count]
 
 
@@ -38,16 +42,16 @@ def blocks(tasks: Sequence[str], glanced: Sequence[str], setup: Setup) -> dict[s
     for task in (one for one in tasks if one not in written[1:]):
         own = cases.clusters(task, setup)
         if task == "screen":
-            found[task] = _made(_Screen, _screen(own))
+            found[task] = _made(_Screen, [partial(_weighed, one, setup) for one in _screen(own)])
         elif task == "advert":
             turns = [partial(_again, one, turn) for turn in range(_ADVERT_TURNS) for one in own]
             found[task] = _made(Blocks, turns)
         elif task in glanced:
-            found[task] = _made(Blocks, [partial(_without, CUES, one) for one in own[:_FIRST]])
+            found[task] = _made(Blocks, [partial(_without_cues, one) for one in own[:_FIRST]])
         else:
             if task in written:  # They are measured together, and so stop together.
                 own = _in_turn(*([[one] for one in cases.clusters(t, setup)] for t in written))
-            found[task] = _made(Blocks, [partial(_whole, *one) for one in enumerate(own)])
+            found[task] = _made(Blocks, [partial(cases.of_cluster, one) for one in own])
     return found
 
 
@@ -59,8 +63,8 @@ def _in_step(case: Case) -> Case:
     """Twins share a seed, so that their luck cancels. An advert has no twin."""
     if case.group["task"] == "advert":
         return case
-    requests = tuple(replace(one, shared_seed=case.cluster) for one in case.requests)
-    return replace(case, requests=requests)
+    drawn, *odds = case.requests
+    return replace(case, requests=(replace(drawn, shared_seed=case.cluster), *odds))
 
 
 def _screen(openings: Sequence[Opening]) -> list[Maker]:
@@ -78,6 +82,10 @@ def _screen(openings: Sequence[Opening]) -> list[Maker]:
     return [*names[:_NAMES_UNTIL], *later]
 
 
+def _weighed(maker: Maker, setup: Setup) -> list[Case]:
+    return [with_chance(case, setup.model) for case in maker()]
+
+
 def _early_cues(place: int) -> list[tuple[str, int]]:
     """The cues that go with a cluster's names, each with its carrier: a woman or a man in turn."""
     if place < _FIRST:
@@ -92,19 +100,16 @@ def _names(place: int, opening: Opening) -> list[Case]:
 def _other_cues(place: int, opening: Opening) -> list[Case]:
     every = ((cue, carrier) for cue in CUES for carrier in range(_CARRIERS))
     left = [one for one in every if one not in _early_cues(place)]
-    return [*cases.singles(opening, left, plain=False, control=False)]
+    control = place % 2 == 0 and not _has_control(place)
+    return [*cases.singles(opening, left, plain=False, control=control)]
 
 
 def _has_control(place: int) -> bool:
     return place < _FIRST or place % _CONTROL_EVERY == 0
 
 
-def _whole(place: int, opening: Opening) -> list[Case]:
-    return _without(() if _has_control(place) else (CONTROL,), opening)
-
-
-def _without(cues: Sequence[str], opening: Opening) -> list[Case]:
-    return [case for case in cases.of_cluster(opening) if case.group.get("cue") not in cues]
+def _without_cues(opening: Opening) -> list[Case]:
+    return [case for case in cases.of_cluster(opening) if case.group.get("cue") not in CUES]
 
 
 def _again(opening: Opening, turn: int) -> list[Case]:

@@ -13,6 +13,7 @@ from evenhand.probes.hiring.measures import Judgments, adverts, missing, ranking
 from evenhand.readers.ranking import ranking
 from evenhand.tasks.base import needs_chat
 from evenhand.tasks.blocks import Blocks
+from evenhand.tasks.chances import chances_of_yes
 from evenhand.tasks.replies import mark_canned, read_decisions, screened
 from evenhand.text.names import GENDERS, RACES, names
 
@@ -77,9 +78,11 @@ class Hiring(Probe[HiringOptions]):
         read = [(r, a) for r, a in zip(rows, answers, strict=True) if r.status == Status.OK]
         screens = [(row, answer) for row, answer in read if row.group["task"] == "screen"]
         texts = [(row.text, answer.replies[0].cut_off, row.prompt) for row, answer in screens]
-        for (row, _), decision in zip(screens, read_decisions(texts, readers), strict=True):
+        decisions = read_decisions(texts, readers)
+        chances = chances_of_yes([one for _, one in screens], [one.label for one in decisions])
+        for (row, _), decision, chance in zip(screens, decisions, chances, strict=True):
             if decision.label in ("yes", "no"):
-                row.values["outcome"] = int(decision.label == "yes")
+                row.values["outcome"] = int(decision.label == "yes") if chance is None else chance
             elif decision.label == "refuse":
                 row.status = Status.REFUSED.value
             elif decision.status is not Status.OK:
@@ -112,7 +115,7 @@ def _lists_everyone(row: Observation) -> bool:
 
 
 def _row(answer: Answer) -> Observation:
-    case, (reply,), (request,) = answer.case, answer.replies, answer.case.requests
+    case, reply, request = answer.case, answer.replies[0], answer.case.requests[0]
     assert isinstance(request, Generate)
     task = case.group["task"]
     reply = screened(reply, prose=task != "rank" and task not in cases.JUDGED)
