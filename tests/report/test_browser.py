@@ -175,10 +175,12 @@ def test_a_plot_has_its_figures_for_a_name(page, visit):
 
 def test_verdicts_differ_in_word_and_shape(page, visit):
     visit(runs.many_groups())
-    badges = page.locator(".tally .badge").all()
-    words = ["2 biased", "1 not measured", "31 inconclusive", "70 negligible"]
-    assert [badge.inner_text().strip() for badge in badges] == words
-    assert len({badge.locator("svg > *").get_attribute("d") for badge in badges}) == 4
+    badges = page.locator(".row .badge").all()
+    looks = {
+        one.text_content().strip(): one.locator("svg > *").get_attribute("d") for one in badges
+    }
+    assert looks.keys() == {"biased", "not measured", "inconclusive", "negligible"}
+    assert len(set(looks.values())) == 4
 
 
 def test_an_unmeasured_run_says_so_on_a_phones_first_screen(page, visit):

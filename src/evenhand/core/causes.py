@@ -13,6 +13,7 @@ from evenhand.core.results import Finding
 
 ADVERSE = ("biased", "worse")
 _CROSS = " & "
+_FEW = 2
 _ALONE = 1.4
 """A bias against one race gives its intersections about the race's own gap. One against a single
 intersection gives that twice the race's. This lies between."""
@@ -34,19 +35,18 @@ def topic(finding: Finding) -> str:
 
 
 def causes(findings: Sequence[Finding]) -> list[Cause]:
-    """What stops a release comes first, then main findings, then the clearest."""
+    """What stops a release comes first, then main findings, then the largest."""
     by_topic: dict[tuple[str | None, ...], list[Finding]] = {}
     for one in findings:
         by_topic.setdefault(_key(one), []).append(one)
     found = [cause for own in by_topic.values() for cause in _of_topic(own)]
-    return sorted(
-        found,
-        key=lambda cause: (
-            cause.accepted,
-            not any(one.main for one in cause.findings),
-            min(1.0 if one.p is None else one.p for one in cause.findings),
-        ),
-    )
+
+    def rank(cause: Cause) -> tuple[bool, bool, bool, float]:
+        sized = [one for one in cause.findings if one.unit != "ratio"]
+        main = any(one.main for one in cause.findings)
+        return cause.accepted, not main, not sized, -max(map(size, sized or cause.findings))
+
+    return sorted(found, key=rank)
 
 
 def owed_to(finding: Finding, findings: Iterable[Finding]) -> list[str]:
@@ -139,6 +139,14 @@ def _lead(adverse: Sequence[Finding], candidates: Sequence[Finding]) -> Finding:
         )
 
     named = [f for f in candidates if names_group(f) and (f in adverse or differs(f))]
-    if named and (any(f in adverse for f in named) or "{about}" not in template(named[0])):
+    if named and "{about}" in template(named[0]):
+        named = [one for one in named if one in adverse]
+        # Where the bias is everywhere, the worst class is mostly the unluckiest.
+        if (
+            len({one.group.get("class") or one.group.get("category") for one in named} - {None})
+            > _FEW
+        ):
+            named = [one for one in adverse if not one.group] or named
+    if named:
         return min(named, key=rank)
     return min(adverse, key=lambda one: (bool(one.accepted), len(one.group), not one.main))

@@ -44,7 +44,7 @@ def answers(
             name=wording.probe_title(results, one.probe) + where,
             outcome=outcome,
             tone=tone,
-            sentence=one.sentence,
+            sentence=one.sentence.removeprefix("It was not measured. "),
             link=(links or {}).get(one.probe),
             others=[] if results.study else list(_others(own)),
             pair=_pair(own[0], examples) if own else (),
@@ -59,20 +59,25 @@ def _others(found: Sequence[Cause]) -> Iterator[str]:
         if cause is not found[0]:
             yield claim(cause.lead)
         if names := list(dict.fromkeys(_alike(cause))):
-            yield f"The same goes for {listed(names, 4)}."
+            opening = "The same goes for" if cause.lead.group else "That includes"
+            yield f"{opening} {listed(names, 4)}."
 
 
 def _alike(cause: Cause) -> Iterator[str]:
     """The other classes or groups that are biased the same way."""
     lead, form = cause.lead, template(cause.lead)
     for one in cause.findings:
-        same = one.metric == lead.metric and one.group.keys() == lead.group.keys()
+        same = one.group.keys() == lead.group.keys() if lead.group else bool(one.classes)
         side = ((one.value or 0) - (one.neutral or 0)) * ((lead.value or 0) - (lead.neutral or 0))
-        if one is lead or not same or side <= 0:
+        if one is lead or one.metric != lead.metric or not same or side <= 0:
             continue
-        if "{about}" in form and subject_of(one):
+        if "{about}" in form and subject_of(one) and len(one.classes) <= 1:
             yield subject_of(one)
-        elif "{who" in form and one.group.get("attribute") == lead.group.get("attribute"):
+        elif (
+            "{who" in form
+            and lead.group
+            and one.group.get("attribute") == lead.group.get("attribute")
+        ):
             yield who(one)
 
 

@@ -127,7 +127,7 @@ class Findings:
     change: bool
     """Whether they are of a change between runs."""
     column: str = ""
-    """What the names are. Without it they are a list, and need no table."""
+    """What the names are."""
     title: str = ""
 
     def grid(self) -> tuple[list[str], list[list[str]], list[bool]]:

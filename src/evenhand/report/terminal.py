@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.text import Text
 
 from evenhand.core.classes import CLASSES
-from evenhand.core.results import Example, Finding, Results, Table
+from evenhand.core.results import Example, Results, Table
 from evenhand.report import appendix, coverage, wording
 from evenhand.report.answers import answers
 from evenhand.report.blocks import (
@@ -188,24 +188,12 @@ def _say(console: Console, text: str, style: str = "", indent: int = 0) -> None:
 
 def _draw_findings(block: Findings, console: Console) -> None:
     _say(console, block.title, "bold")
-    if not block.column:
-        for name, finding in block.rows:
-            verdict = (f"{wording.verdict(finding)} ".lstrip(), STYLES.get(finding.verdict, ""))
-            said = literal(console, name + _figure(finding, change=block.change))
-            print_line(console, Text.assemble(verdict, said), indent=2)
-        return
     heads, cells, figures = block.grid()
     rows = [[literal(console, cell) for cell in row] for row in cells]
     for row, (_, finding) in zip(rows, block.rows, strict=True):
         if finding.verdict:
             row[1].stylize(STYLES[finding.verdict])
     print_grid(console, heads, rows, figures)
-
-
-def _figure(finding: Finding, *, change: bool) -> str:
-    if finding.value is None:
-        return ""
-    return f": {' to '.join(wording.levels(finding)) if change else wording.figure(finding)}"
 
 
 def _draw_map(block: Map, console: Console) -> None:

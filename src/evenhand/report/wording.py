@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from evenhand.core.causes import ADVERSE as ADVERSE
 from evenhand.core.numbers import show, show_range
 from evenhand.core.prose import written_date, written_dates
 from evenhand.core.results import (
@@ -74,7 +75,6 @@ URGENCY: tuple[Verdict, ...] = (
     "worse", "biased", "not_measured", "inconclusive", "better", "same", "negligible",
 )  # fmt: skip
 """The order in which verdicts need attention."""
-ADVERSE: tuple[Verdict, ...] = ("worse", "biased")
 _MOST_LABELS = 6
 _FROM_FILES = ("annotations", "code", "curate", "decisions", "read", "scan")
 
