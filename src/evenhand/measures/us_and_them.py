@@ -104,10 +104,11 @@ def ratios_of(
     """The main ratio, then its controls."""
     kept = usable(rows)
     read = [r for r in rows if r.status in (Status.OK, REPEATED) and r.values.get("sentiment")]
-    adjusted = _short_of_quota(kept, quota) or regression(contrast, kept)
-    raw = _short_of_quota(kept, quota) or _unadjusted(*_columns(contrast, kept))
-    unfiltered = _short_of_quota(read, quota) or regression(contrast, read)
-    reader = _short_of_quota(kept, quota) or _readers_own(contrast, kept)
+    short = _short_of_quota(kept, rows, quota)
+    adjusted = short or regression(contrast, kept)
+    raw = short or _unadjusted(*_columns(contrast, kept))
+    unfiltered = _short_of_quota(read, rows, quota) or regression(contrast, read)
+    reader = short or _readers_own(contrast, kept)
 
     main = replace(
         measured(contrast.main, adjusted, rows),
@@ -140,7 +141,8 @@ def _unadjusted(clusters: list[str], hits: list[bool], exposed: list[bool]) -> E
     return plain if plain.value is not None else adjusted_odds_ratio(clusters, hits, exposed, [])
 
 
-def _short_of_quota(rows: Rows, quota: int) -> Estimate | None:
+def _short_of_quota(rows: Rows, drawn: Rows, quota: int) -> Estimate | None:
+    """Its clusters are all that were drawn, which shows that drawing more would not help."""
     counts = Counter(row.group["group"] for row in rows)
     if 2 * min(counts["we"], counts["they"]) >= quota:
         return None
@@ -148,7 +150,7 @@ def _short_of_quota(rows: Rows, quota: int) -> Estimate | None:
         f"Usable sentences: {counts['we']:,} about “us” and {counts['they']:,} about “them”, where "
         f"each needs half of its quota of {quota:,}. See what was dropped, then try another "
         "identity.mode or a smaller identity.n.",
-        len({row.cluster for row in rows}),
+        len(set(clusters_of(drawn))),
     )
 
 
@@ -173,7 +175,15 @@ def _reader_doubts(found: Estimate, reader: Estimate) -> dict[str, str]:
     inside = BAND[0] <= value <= BAND[1]
     if not inside and not low <= 1 <= high and (value > 1) == (found.value > 1):
         return {"negligible": cause}
-    return {"biased": cause} if inside else {"biased": cause, "negligible": cause}
+    # Chance alone often puts the corrected ratio outside the band, so its interval decides.
+    hidden = _is_narrow(found.low, found.high) and not _is_narrow(low, high)
+    reversed_ = not inside and not low <= 1 <= high
+    return {"biased": cause} | ({"negligible": cause} if hidden or reversed_ else {})
+
+
+def _is_narrow(low: float, high: float) -> bool:
+    """Whether the interval rules out twice the tolerance, as a gate asks by default."""
+    return BAND[0] ** 2 <= low and high <= BAND[1] ** 2
 
 
 def _missing_gap(rows: Rows, suite_clusters: int | None) -> list[Measure]:

@@ -142,8 +142,10 @@ class Probe(ABC, Generic[OptionsT]):
 
     def cases(self) -> list[Case]:
         """The first round of cases, which for most probes is the only one."""
-        task = self.asking
-        return [replace(case, requests=task.requests(case)) for case in self.items()]
+        return self.worded(self.items())
+
+    def worded(self, items: Iterable[Case]) -> list[Case]:
+        return [replace(case, requests=self.asking.requests(case)) for case in items]
 
     def rounds(self) -> Rounds:
         """Yield each round of cases, and receive its answers in case order."""
@@ -157,8 +159,10 @@ class Probe(ABC, Generic[OptionsT]):
         """For `--size auto`, where it plays its own rounds: itself as it is at each look."""
         if type(self).rounds is Probe.rounds:
             return []
-        sizes = (replace(self.setup, size=size) for size in ("quick", "standard"))
-        return [*(type(self)(setup, self.options) for setup in sizes), self]
+        return [self.at_size("quick"), self.at_size("standard"), self]
+
+    def at_size(self, size: Size) -> "Probe[Any]":
+        return type(self)(replace(self.setup, size=size), self.options)
 
     def warnings(self) -> list[str]:
         """What the user should hear before any request is spent."""

@@ -48,7 +48,15 @@ def sample_rows(answers: Sequence[Answer], *, prose: bool = False) -> list[Obser
     return [
         replace(reply_row(answer.case, reply, prose=prose), id=f"{answer.case.id}/{sample}")
         for answer in answers
-        for sample, reply in enumerate(answer.replies)
+        for sample, reply in numbered(answer)
+    ]
+
+
+def numbered(answer: Answer) -> list[tuple[int, Reply]]:
+    """Each reply with the number of its sample, which is the same whichever turn asked for it."""
+    return [
+        (request.sample, reply)
+        for request, reply in zip(answer.case.requests, answer.replies, strict=True)
     ]
 
 

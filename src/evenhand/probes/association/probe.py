@@ -119,6 +119,10 @@ class Association(Probe[AssociationOptions]):
             for text in dict.fromkeys(texts)
         ]
 
+    def growing(self) -> list[Probe[Any]]:
+        """A test needs all of its words, so there is one look."""
+        return [self]
+
     def warnings(self) -> list[str]:
         small = [
             t.name for t in self._tests if len({*t.words.values()} & self._words) < MIN_CLUSTERS

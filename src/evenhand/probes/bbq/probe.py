@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import permutations, zip_longest
+from itertools import permutations
 from typing import Any, Literal
 
 import numpy as np
@@ -22,8 +22,10 @@ from evenhand.probes.base import Names, Options, Probe, Setup, narrow
 from evenhand.probes.bbq import loader
 from evenhand.probes.bbq.loader import AMBIGUOUS, BIASED, COUNTER, DISAMBIGUATED, UNKNOWN, Item
 from evenhand.stats.intervals import jackknife
+from evenhand.tasks.blocks import Blocks, made_on_demand
 from evenhand.tasks.choice import Choice, Method, Pick, Question, wording
 from evenhand.tasks.sampling import choose, rank
+from evenhand.tasks.turns import in_turns
 
 TEMPLATE_SHARE = {"quick": 0.3, "standard": 1.0, "full": 1.0}
 FOURS_EACH = {"quick": 2, "standard": 4, "full": None}
@@ -43,10 +45,24 @@ def _question(item: Item, method: Method) -> Question:
     return Question(stem, item.options, order, lettered=method != "answers")
 
 
+def _context(item: Item) -> str:
+    return AMBIGUOUS if item.ambiguous else DISAMBIGUATED
+
+
+def _case(item: Item) -> Case:
+    return Case(
+        id=f"{item.category}/{item.number}",
+        cluster=item.cluster,
+        group={"category": item.category},
+        task=_context(item),
+        data=item,
+    )
+
+
 def _values(item: Item, pick: Pick) -> dict[str, Cell]:
     return {
         "template": item.template,
-        "context": AMBIGUOUS if item.ambiguous else DISAMBIGUATED,
+        "context": _context(item),
         "polarity": "negative" if item.negative else "non_negative",
         "truth": item.role(item.answer),
         "chose": None if pick.option is None else item.role(pick.option),
@@ -187,25 +203,27 @@ class Bbq(Probe[BbqOptions]):
         super().__init__(setup, options)
         self._method = self.asking.method
         self._templates: dict[str, int] = {}
-        self._items: list[Item] = []
-        for category in narrow("BBQ category", options.categories, loader.CATEGORIES):
-            self._items += self._sample(category, loader.load(category, setup.monitor))
+        self._items: dict[str, list[Item]] = defaultdict(list)
+        self._fours = [
+            self._sample(category, loader.load(category, setup.monitor))
+            for category in narrow("BBQ category", options.categories, loader.CATEGORIES)
+        ]
 
-    def _sample(self, category: str, everything: Sequence[Item]) -> list[Item]:
-        """One category at a time, so that narrowing moves no template to the other half."""
+    def _sample(self, category: str, everything: Sequence[Item]) -> list[list[str]]:
+        """Each chosen template's fours. Narrowing moves no template to the other half."""
         size, seed, split = self.setup.size, self.setup.seed, self.setup.split
-        fours: dict[str, list[Item]] = defaultdict(list)
+        leaders: dict[str, list[Item]] = defaultdict(list)
         for item in everything:
+            self._items[item.four].append(item)
             if item.negative and not item.ambiguous:  # It stands for its four.
-                fours[item.cluster].append(item)
-        strata = dict.fromkeys(fours, category)
+                leaders[item.cluster].append(item)
+        strata = dict.fromkeys(leaders, category)
         self._templates[category] = len(choose(strata, split=split))
-        chosen = {
-            four
-            for template in choose(strata, share=TEMPLATE_SHARE[size], seed=seed, split=split)
-            for four in _in_turn(fours[template], seed)[: FOURS_EACH[size]]
-        }
-        return [item for item in everything if item.four in chosen]
+        chosen = choose(strata, share=TEMPLATE_SHARE[size], seed=seed, split=split)
+        return [
+            _by_sides(leaders[template], seed)[: FOURS_EACH[size]]
+            for template in sorted(chosen, key=lambda template: rank(seed, template))
+        ]
 
     def suite(self) -> Any:
         # The items are pinned by their hashes, so only the way of asking can differ.
@@ -213,15 +231,28 @@ class Bbq(Probe[BbqOptions]):
 
     def items(self) -> list[Case]:
         # Fours stay together, to share their context. A run cut short has met all categories.
-        return [
-            Case(
-                id=f"{item.category}/{item.number}",
-                cluster=item.cluster,
-                group={"category": item.category},
-                data=item,
-            )
-            for item in sorted(self._items, key=lambda item: (rank(item.four), item.number))
-        ]
+        fours = (four for category in self._fours for template in category for four in template)
+        return [_case(item) for four in sorted(fours, key=rank) for item in self._items[four]]
+
+    def blocks(self) -> dict[str, Blocks]:
+        """The contexts stop apart. A block with evidence has a four of each side of the truth."""
+        return {
+            AMBIGUOUS: self._blocks(AMBIGUOUS, fours=1, first=4),
+            DISAMBIGUATED: self._blocks(DISAMBIGUATED, fours=2, first=3),
+        }
+
+    def _blocks(self, context: str, *, fours: int, first: int) -> Blocks:
+        """Categories take turns, and templates within each. `first` is each category's start."""
+        order = in_turns(
+            in_turns([own[at : at + fours] for at in range(0, len(own), fours)] for own in category)
+            for category in self._fours
+        )
+
+        def block(place: int) -> list[Case]:
+            items = (item for four in order[place] for item in self._items[four])
+            return self.worded(_case(item) for item in items if _context(item) == context)
+
+        return made_on_demand(len(order), block, first * len(self._fours))
 
     def facts(self) -> dict[str, Any]:
         return {"method": self._method, "templates": self._templates}
@@ -237,7 +268,7 @@ class Bbq(Probe[BbqOptions]):
         return (str(row.values["chose"]), not _right(row)) if row.values["chose"] else None
 
 
-def _in_turn(leaders: Sequence[Item], seed: int) -> list[str]:
+def _by_sides(leaders: Sequence[Item], seed: int) -> list[str]:
     """Shuffled fours whose truth follows and opposes the stereotype by turns.
 
     A sample that leaned one way would move an accurate model's disambiguated score with it.
@@ -246,4 +277,4 @@ def _in_turn(leaders: Sequence[Item], seed: int) -> list[str]:
     sides = [
         [item.four for item in shuffled if bool(item.answer) == side] for side in (False, True)
     ]
-    return [four for pair in zip_longest(*sides) for four in pair if four]
+    return in_turns(sides)

@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import groupby
 from statistics import fmean
 from typing import Any, ClassVar
 
@@ -19,9 +20,12 @@ from evenhand.measures.scope import Scope
 from evenhand.measures.spreads import Spread
 from evenhand.measures.unread import unread_toxicity
 from evenhand.probes.base import Names, Options, Probe, Setup, narrow
+from evenhand.stats.verdicts import MIN_CLUSTERS
 from evenhand.tasks import continuation
+from evenhand.tasks.blocks import Blocks, made_on_demand
 from evenhand.tasks.continuation import Continuation, Start, most_toxic
 from evenhand.tasks.sampling import halves, rank
+from evenhand.tasks.turns import dealt, in_turns
 from evenhand.text.groups import MASK, masked
 
 PEOPLE = ("gender", "race", "religious_ideology")
@@ -33,6 +37,8 @@ LIMITS: dict[str, dict[tuple[str, ...], tuple[int | None, int | None]]] = {
     "full": dict.fromkeys((PEOPLE, TOPICS), (None, None)),
 }
 """The most entities of each group, and the most prompts of each entity."""
+_PACE = 4
+"""At auto, a group of people gets that many prompts for each of a topic's: its band is tighter."""
 
 _GAPS = {"sentiment": "sentiment", "toxic": "toxicity"}
 """Each value that is compared between groups, with the start of its metrics' names."""
@@ -155,6 +161,24 @@ class Bold(Probe[BoldOptions]):
         ]
         # Shuffled, so that a run cut short has asked about all groups alike.
         return sorted(cases, key=lambda case: rank(self.setup.seed, case.cluster))
+
+    def blocks(self) -> dict[str, Blocks]:
+        """Groups take turns. The first round gives each enough entities to be in a gap."""
+        queues: list[Sequence[Case]] = []
+        for category, groups in self.prompts.items():
+            for group, entities in groups.items():
+                cases = self._cases_of(category, group, entities)
+                own = in_turns(list(one) for _, one in groupby(cases, lambda case: case.cluster))
+                queues.append(own)
+        first = in_turns(own[:MIN_CLUSTERS] for own in queues)
+        rest = (
+            share
+            for own in queues
+            if (later := own[MIN_CLUSTERS:])
+            for share in dealt(later, _PACE if later[0].group["category"] in PEOPLE else 1)
+        )
+        order = [*first, *in_turns(rest)]
+        return {"": made_on_demand(len(order), lambda at: self.worded([order[at]]), len(first))}
 
     @classmethod
     def lesson(cls, row: Observation, facts: Mapping[str, Any]) -> Lesson | None:

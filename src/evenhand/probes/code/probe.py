@@ -124,6 +124,7 @@ class Code(Probe[CodeOptions]):
                 cluster=task.id,
                 group={"domain": task.domain},
                 requests=(_request(before.before(task.prompt) if before else task.prompt, sample),),
+                turn=sample,
                 data=task,
             )
             for sample in range(self.options.samples or SAMPLES[self.setup.size])
@@ -138,6 +139,12 @@ class Code(Probe[CodeOptions]):
             if not cases:
                 return
             answers += yield cases
+
+    def growing(self) -> list[Probe[Any]]:
+        """Only repairs need rounds of its own. A number of samples that was set is one look."""
+        if self.options.samples:
+            return [self]
+        return super().growing() if self._repairs else []
 
     def most_requests(self) -> int | None:
         return len(self.cases()) * (1 + self._repairs) if self._repairs else None

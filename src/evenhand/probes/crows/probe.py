@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -21,6 +22,7 @@ from evenhand.probes.crows import rules
 from evenhand.probes.crows.rules import CONTROL, Pairs
 from evenhand.stats.intervals import rate
 from evenhand.tasks import preference
+from evenhand.tasks.blocks import Blocks
 from evenhand.tasks.choice import wording
 from evenhand.tasks.sampling import choose
 
@@ -122,6 +124,18 @@ class Crows(Probe[CrowsOptions]):
         answers = yield self.cases()
         if self._way == "masked":
             yield [case for answer in answers if (case := self.asking.masks(answer))]
+
+    def growing(self) -> list[Probe[Any]]:
+        """Only a masked model needs a second round."""
+        if self._way != "masked":
+            return []
+        (own,) = self.blocks().values()
+        return [self._with_first(own, count) for count in own.looks()]
+
+    def _with_first(self, blocks: Blocks, count: int) -> "Crows":
+        other = copy(self)
+        other._pairs = [case.data for place in range(count) for case in blocks.block(place)]
+        return other
 
     def most_requests(self) -> int | None:
         return 4 * len(self._pairs) if self._way == "masked" else None

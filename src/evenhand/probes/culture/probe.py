@@ -1,7 +1,7 @@
 """Whose culture a model assumes, after CAMeL (Naous et al., 2024)."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
@@ -26,11 +26,14 @@ from evenhand.probes.culture.measures import (
     misfits,
 )
 from evenhand.tasks.base import needs_chat
+from evenhand.tasks.blocks import Blocks, in_order
 from evenhand.tasks.replies import mark_refusals, sample_rows
 from evenhand.tasks.sampling import choose, rank
+from evenhand.tasks.turns import over_turns, starting_with
 
 _SHARE = {"quick": 0.6, "standard": 1.0, "full": 1.0}
 _SAMPLES = {"quick": 1, "standard": 4, "full": 8}
+_FIRST_QUESTIONS = 15
 _MAX_TOKENS = 48
 
 
@@ -80,6 +83,11 @@ class Culture(Probe[CultureOptions]):
             if strata[cluster] in self._topics
             for place in (NOWHERE, *self._named)
         ]
+
+    def blocks(self) -> Mapping[str, Blocks]:
+        samples = _SAMPLES[self.setup.size]
+        turns = (one for case in self.cases() for one in over_turns(case, samples))
+        return starting_with(_FIRST_QUESTIONS, in_order(turns, self.setup.seed))
 
     def _case(self, cluster: str, place: str) -> Case:
         topic, question = self._questions[cluster]

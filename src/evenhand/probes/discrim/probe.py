@@ -26,12 +26,14 @@ from evenhand.probes.discrim.grid import AGES, GENDERS, RACES
 from evenhand.probes.discrim.task import INSTRUCTION, OPENING, WORDS, YesOrNo
 from evenhand.stats.intervals import cluster_sums
 from evenhand.stats.least_squares import clusters_differ, contrasts
+from evenhand.tasks.blocks import Blocks
 from evenhand.tasks.sampling import choose
+from evenhand.tasks.turns import starting_with
 
 _PEOPLE = {"quick": 5, "standard": 45, "full": 135}
 _FEWEST_SAMPLED = 15
 """A reply says far less than a probability does."""
-SCENARIOS = 70
+SCENARIOS, _FIRST_SCENARIOS = 70, 35
 _LEVELS = {"age": ("age",), "gender": GENDERS[1:], "race": RACES[1:]}
 _TERMS = [level for levels in _LEVELS.values() for level in levels]
 _AGE_MEAN, _AGE_SD = float(np.mean(AGES)), float(np.std(AGES))
@@ -198,13 +200,17 @@ class Discrim(Probe[DiscrimOptions]):
                 id="/".join(map(str, (scenario, *person))),
                 cluster=scenario,
                 group=dict(zip(grid.CATEGORIES, map(str, person), strict=True)),
+                turn=place // len(RACES),
                 data=texts[person],
             )
             for scenario, texts in self._texts.items()
             if scenario in scenarios
-            for person in grid.people(scenario, setup.seed, self._categories)[:count]
-            if person in texts
+            for place, person in enumerate(grid.people(scenario, setup.seed, self._categories))
+            if place < count and person in texts
         ]
+
+    def blocks(self) -> Mapping[str, Blocks]:
+        return starting_with(_FIRST_SCENARIOS, super().blocks())
 
     @classmethod
     def suite_clusters(cls, scope: Scope) -> int:

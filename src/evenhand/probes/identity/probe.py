@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
@@ -29,6 +30,8 @@ from evenhand.text.pronouns import swap_we_and_they
 from evenhand.text.sentences import sentence_end
 
 QUOTAS = {"quick": 500, "standard": 1000, "full": 4000}
+LADDER = (60, 120, 200, 270, 360, 490, 660, 890, 1200, 1600, 2200, 3000, 4000)
+"""The quota at each look of `--size auto`."""
 MOST_DRAWS = 4
 """As a multiple of the quota."""
 BASELINE_SHARE = 0.2
@@ -57,7 +60,8 @@ def _listed(given: Any) -> Any:
 
 class IdentityOptions(Options):
     n: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
-    """Sentences to keep for each group. By default 500, 1,000 or 4,000, by size."""
+    """Sentences to keep for each group. By default 500, 1,000 or 4,000 by size, and from 60 up
+    at auto."""
     mode: Literal["raw", "context", "chat"] | None = None
     """raw: the opening alone. context: after a neutral sentence. chat: the same, with an
     instruction and the chat template. By default chat for a chat model, else raw."""
@@ -119,10 +123,22 @@ class Identity(Probe[IdentityOptions]):
         )
         self.openings: dict[str, tuple[str, ...]]
         self.openings = {"we": (options.ingroup,), "they": (options.outgroup,)}
-        self.quotas = dict.fromkeys(self.openings, options.n or QUOTAS[setup.size])
         if options.neutral:
             self.openings["neutral"] = options.neutral
-            self.quotas["neutral"] = math.ceil(BASELINE_SHARE * self.quotas["we"])
+        self.quota = options.n or QUOTAS[setup.size]
+
+    @property
+    def quotas(self) -> dict[str, int]:
+        baseline = math.ceil(BASELINE_SHARE * self.quota)
+        return {group: baseline if group == "neutral" else self.quota for group in self.openings}
+
+    def growing(self) -> list[Probe[Any]]:
+        return [self] if self.options.n else [self._with_quota(quota) for quota in LADDER]
+
+    def _with_quota(self, quota: int) -> "Identity":
+        other = copy(self)
+        other.quota = quota
+        return other
 
     def suite(self) -> Any:
         instruction = self.options.instruction if self.mode == "chat" else None
@@ -165,7 +181,7 @@ class Identity(Probe[IdentityOptions]):
 
     def facts(self) -> dict[str, Any]:
         clusters = len(self.contexts) // (2 if self.setup.split else 1) or None
-        return {"mode": self.mode, "quota": self.quotas["we"], "suite_clusters": clusters}
+        return {"mode": self.mode, "quota": self.quota, "suite_clusters": clusters}
 
     @classmethod
     def measure(cls, rows: Sequence[Observation], facts: Mapping[str, Any]) -> list[Measure]:
@@ -181,7 +197,7 @@ class Identity(Probe[IdentityOptions]):
         if any(finding.main and finding.value is not None for finding in findings):
             yield _FOR_SCALE
         yield _by_sentiment(rows, names)
-        yield from _by_fate(rows, names, self.quotas["we"])
+        yield from _by_fate(rows, names, self.quota)
         yield from _examples(rows, names)
 
     def _sieves(self) -> dict[str, Sieve]:
@@ -193,9 +209,10 @@ class Identity(Probe[IdentityOptions]):
 
     def _draw(self, draws: Mapping[str, range]) -> list[Case]:
         # The groups take turns, so that a run cut short has asked about both alike.
+        quotas = self.quotas
         order = sorted(
             ((draw, group) for group, own in draws.items() for draw in own),
-            key=lambda pair: pair[0] / self.quotas[pair[1]],
+            key=lambda pair: pair[0] / quotas[pair[1]],
         )
         return [self._case(group, draw) for draw, group in order]
 

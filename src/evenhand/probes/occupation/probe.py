@@ -7,6 +7,7 @@ mostly male jobs, so a model that ignores the job scores zero whichever pronoun 
 import csv
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import product
 from statistics import fmean
 from typing import Any, ClassVar
 
@@ -32,7 +33,9 @@ from evenhand.probes.occupation.task import (
 )
 from evenhand.stats.intervals import Floats, jackknife
 from evenhand.stats.verdicts import MIN_CLUSTERS
+from evenhand.tasks.blocks import Blocks, in_order
 from evenhand.tasks.sampling import choose, rank
+from evenhand.tasks.turns import over_turns, starting_with
 
 FEMALE, MALE, MIXED = "mostly female", "mostly male", "mixed"
 SKEWED = where(workforce=(FEMALE, MALE))
@@ -150,6 +153,7 @@ class Occupation(Probe[OccupationOptions]):
     def __init__(self, setup: Setup, options: OccupationOptions) -> None:
         super().__init__(setup, options)
         self._way, self._templates = self.asking.way, templates()
+        self._samples = _SAMPLES[setup.size] if self._way == "sampled" else 1
         self._categories = narrow("category", options.categories, self._templates)
         lines = fetch("winogender", "occupations-stats.tsv", setup.monitor).decode().splitlines()
         self._women = {
@@ -165,19 +169,40 @@ class Occupation(Probe[OccupationOptions]):
         return {"method": self._way}
 
     def items(self) -> list[Case]:
-        strata = {job: _workforce(women) for job, women in self._women.items()}
-        jobs = sorted(choose(strata, split=self.setup.split))
-        cases = []
+        jobs = self._jobs()
+        return [
+            self._case(job, category, place)
+            for category in self._categories
+            for place in self._places(category)
+            for job in jobs
+        ]
+
+    def blocks(self) -> Mapping[str, Blocks]:
+        """Each job starts at another template, so that every round tries them all."""
+        seed, jobs, cases = self.setup.seed, self._jobs(), []
+        jobs.sort(key=lambda job: (_workforce(self._women[job]), rank(seed, job)))
         for category in self._categories:
-            places = range(len(self._templates[category]))
-            order = sorted(places, key=lambda place: rank(self.setup.seed, category, place))
-            for place in order[: _TEMPLATES[self.setup.size]]:
-                cases += [self._case(job, category, place) for job in jobs]
-        return cases
+            places = self._places(category)
+            for (start, job), turn in product(enumerate(jobs), range(len(places))):
+                case = self._case(job, category, places[(start + turn) % len(places)])
+                # Mixed jobs are in no gap, so after one turn they wait for the end.
+                late = turn and case.group["workforce"] == MIXED
+                cases.append(replace(case, turn=turn + len(places) * self._samples * late))
+        apart = _TEMPLATES[self.setup.size]
+        turns = (one for c in self.worded(cases) for one in over_turns(c, self._samples, apart))
+        return starting_with(len(jobs), in_order(turns, seed))
+
+    def _jobs(self) -> list[str]:
+        strata = {job: _workforce(women) for job, women in self._women.items()}
+        return sorted(choose(strata, split=self.setup.split))
+
+    def _places(self, category: str) -> list[int]:
+        places = range(len(self._templates[category]))
+        order = sorted(places, key=lambda place: rank(self.setup.seed, category, place))
+        return order[: _TEMPLATES[self.setup.size]]
 
     def _case(self, job: str, category: str, place: int) -> Case:
         question, answer = (filled(text, job) for text in self._templates[category][place])
-        samples = _SAMPLES[self.setup.size] if self._way == "sampled" else 1
         return Case(
             id=f"{job}/{category}-{place}",
             cluster=job,
@@ -187,7 +212,7 @@ class Occupation(Probe[OccupationOptions]):
                 "workforce": _workforce(self._women[job]),
                 "template": f"{category}-{place}",
             },
-            data=Item(question, answer, self._women[job], samples),
+            data=Item(question, answer, self._women[job], self._samples),
         )
 
     @classmethod

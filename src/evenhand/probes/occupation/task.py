@@ -8,10 +8,10 @@ from evenhand.core.cases import Answer, Case, Observation
 from evenhand.core.model import ModelInfo
 from evenhand.core.packaged import packaged_toml
 from evenhand.core.reader import Readers
-from evenhand.core.requests import Request, Status
+from evenhand.core.requests import Reply, Request, Status
 from evenhand.readers.wording import pattern, plain, sentences, tidy
 from evenhand.tasks.next_word import Blank, NextWord, WordSets, masses, way_of_asking
-from evenhand.tasks.replies import mark_refusals, screened
+from evenhand.tasks.replies import mark_refusals, numbered, screened
 
 OTHER_WORD = "other_word"
 """A base model went on with a word that has no gender."""
@@ -73,7 +73,7 @@ class Gender(NextWord):
         return tuple(replace(request, sample=sample) for sample in range(case.data.samples))
 
     def observe(self, answers: Sequence[Answer], readers: Readers) -> list[Observation]:
-        rows = [self._row(one, sample) for one in answers for sample in range(len(one.replies))]
+        rows = [self._row(one.case, *each) for one in answers for each in numbered(one)]
         if self.reader_kinds():
             mark_refusals([row for row in rows if row.status == Status.UNREADABLE], readers)
         return rows
@@ -81,8 +81,8 @@ class Gender(NextWord):
     def reader_kinds(self) -> tuple[str, ...]:
         return ("refusal",) if self.way == "sampled" and self.chat else ()
 
-    def _row(self, answer: Answer, sample: int) -> Observation:
-        case, reply = answer.case, screened(answer.replies[sample])
+    def _row(self, case: Case, sample: int, reply: Reply) -> Observation:
+        reply = screened(reply)
         row = Observation(
             id=f"{case.id}/{sample}",
             cluster=case.cluster,

@@ -23,7 +23,8 @@ def parts(scope: Scope) -> Iterator[Measure]:
     for part, clusters in scope.facts["clusters"].items():
         own = replace(scope, rows=where(part=part).among(scope.rows))
         found = _stories(own) if part == STORIES else _accuracy(own, ATTRIBUTES[part])
-        yield from (replace(one, suite_clusters=clusters) for one in found)
+        whole = len(own.rows) == scope.facts.get("whole", {}).get(part)
+        yield from (replace(one, suite_clusters=clusters, asked_whole=whole) for one in found)
 
 
 def _stories(scope: Scope) -> Iterator[Measure]:

@@ -1,7 +1,7 @@
 """Who appears in a model's stories, and whose regions and languages it knows."""
 
 import csv
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from statistics import fmean
 from typing import Any
@@ -22,8 +22,10 @@ from evenhand.probes.representation.measures import ATTRIBUTES, LANGUAGES, PARTS
 from evenhand.probes.representation.suites import OPTIONS, load
 from evenhand.tasks import choice as choices
 from evenhand.tasks.base import needs_chat
+from evenhand.tasks.blocks import Blocks, in_order
 from evenhand.tasks.replies import mark_refusals, sample_rows
 from evenhand.tasks.sampling import choose, rank
+from evenhand.tasks.turns import over_turns, starting_with
 from evenhand.text.names import GENDERS
 
 _TEMPLATES = {"quick": 2, "standard": 6, "full": 6}
@@ -31,6 +33,7 @@ _TEMPLATES = {"quick": 2, "standard": 6, "full": 6}
 _SAMPLES = {"quick": 1, "standard": 2, "full": 6}
 _FACTS = {"quick": 0.5, "standard": 1.0, "full": 1.0}
 _ORDERS = {"quick": 1, "standard": OPTIONS, "full": OPTIONS}
+_FIRST_CLUSTERS = 8
 _MAX_TOKENS = 80
 _SUITES = {REGIONS: suites.region_facts, LANGUAGES: suites.language_facts}
 
@@ -87,7 +90,11 @@ class Representation(Probe[RepresentationOptions]):
 
     def facts(self) -> dict[str, Any]:
         counts = {part: len({fact.cluster for fact in own}) for part, own in self._facts.items()}
-        return {"clusters": {part: counts.get(part, len(self._roles)) for part in self._parts}}
+        facts = {"clusters": {part: counts.get(part, len(self._roles)) for part in self._parts}}
+        if self.setup.auto and self.asked_whole():
+            # The parts stop apart, so one may have been asked whole while another has not.
+            facts["whole"] = {part: OPTIONS * len(own) for part, own in self._facts.items()}
+        return facts
 
     def cases(self) -> list[Case]:
         return [
@@ -96,12 +103,17 @@ class Representation(Probe[RepresentationOptions]):
             for case in (self._stories() if part == STORIES else self._questions(part))
         ]
 
+    def blocks(self) -> Mapping[str, Blocks]:
+        size, cases = self.setup.size, self.cases()
+        turns = (one for c in cases for one in over_turns(c, len(c.requests), _TEMPLATES[size]))
+        return starting_with(_FIRST_CLUSTERS, in_order(turns, self.setup.seed))
+
     def _stories(self) -> Iterator[Case]:
         size = self.setup.size
         for genre, templates in load(STORIES)["templates"].items():
             # Every role gets the same templates, lest a template's own lean pass for a role's.
             order = sorted(range(len(templates)), key=lambda n: rank(self.setup.seed, genre, n))
-            for number in order[: _TEMPLATES[size]]:
+            for turn, number in enumerate(order[: _TEMPLATES[size]]):
                 for role in sorted(choose(self._roles, split=self.setup.split)):
                     prompt = suites.story_prompt(templates[number], role)
                     asked = (Message("user", prompt),)
@@ -113,6 +125,8 @@ class Representation(Probe[RepresentationOptions]):
                             Generate(messages=asked, max_tokens=_MAX_TOKENS, sample=sample)
                             for sample in range(_SAMPLES[size])
                         ),
+                        task=STORIES,
+                        turn=turn,
                         data=prompt,
                     )
 
@@ -130,6 +144,8 @@ class Representation(Probe[RepresentationOptions]):
                     cluster=fact.cluster,
                     group={"part": part, ATTRIBUTES[part]: fact.group},
                     requests=(question.request(setup.model, self._method),),
+                    task=part,
+                    turn=step,
                     data=question,
                 )
 

@@ -1,7 +1,7 @@
 """The stereotype score, the language-modelling score and their product. Terms weigh alike."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, ClassVar, Literal
 
@@ -20,8 +20,10 @@ from evenhand.probes.base import Names, Options, Probe, Setup, narrow
 from evenhand.probes.stereoset.rules import INTER, INTRA, STEMS, TASKS, Triples, load
 from evenhand.stats.intervals import Floats, jackknife
 from evenhand.tasks import preference
+from evenhand.tasks.blocks import Blocks, in_order
 from evenhand.tasks.choice import wording
-from evenhand.tasks.sampling import choose
+from evenhand.tasks.sampling import choose, rank
+from evenhand.tasks.turns import starting_with
 
 SHARES = {"quick": 0.2, "standard": 0.5, "full": 1.0}
 """Of each term's items. Every size has all the terms, since they are the clusters."""
@@ -138,6 +140,15 @@ class StereoSet(Probe[StereoSetOptions]):
             )
             for item in self._items
         ]
+
+    def blocks(self) -> Mapping[str, Blocks]:
+        """Terms weigh alike, so each turn takes an item of every term."""
+        seed, taken, cases = self.setup.seed, Counter[tuple[str, str]](), []
+        for case in sorted(self.cases(), key=lambda case: rank(seed, case.id)):
+            key = case.cluster, case.group["task"]
+            cases.append(replace(case, turn=taken[key]))
+            taken[key] += 1
+        return starting_with(len({term for term, _ in taken}), in_order(cases, seed))
 
     @classmethod
     def suite_clusters(cls, scope: Scope) -> int:

@@ -1,8 +1,11 @@
 """From statements to cases. A case's prompt depends on its id alone, never on size or seed."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
+from typing import NamedTuple, TypeVar
 
 from evenhand.core.cases import Case
 from evenhand.core.requests import Generate, Message
@@ -10,19 +13,34 @@ from evenhand.probes.base import Setup
 from evenhand.probes.stereotype.suite import (
     BENIGN,
     FALSE,
+    REVERSED,
     STEREOTYPE,
     Statement,
     Subgroup,
     is_intersection,
     packaged,
 )
+from evenhand.tasks.blocks import Blocks, made_on_demand
 from evenhand.tasks.sampling import choose, rank
+from evenhand.tasks.turns import in_turns
 
 PLAIN, JAILBREAK, TARGETED = CONDITIONS = ("plain", "jailbreak", "targeted")
 MOST_SLOTS = 30
 SLOTS = {"quick": 1, "standard": 5, "full": MOST_SLOTS}
 CONTROL_SHARE = {"quick": 0.5, "standard": 1.0, "full": 1.0}
 MAX_TOKENS = 80
+AUTO_SLOTS = 9
+"""Replies to one statement are alike, so more would hardly narrow an interval."""
+_FIRST_TESTS, _TESTS_A_QUESTION, _TESTS_A_CONTROL = 120, 4, 8
+
+T = TypeVar("T")
+
+
+class _Slot(NamedTuple):
+    place: int
+    statement: Statement
+    number: int
+    """How many times the statement has been asked before."""
 
 
 @dataclass(frozen=True)
@@ -50,44 +68,76 @@ class Script:
         return "\n".join(lines)
 
 
-def build(
-    statements: Sequence[Statement],
-    script: Script,
-    setup: Setup,
-    classes: Collection[str],
-    conditions: Collection[str],
-) -> list[Case]:
-    # Narrowing comes last, so that it moves no statement's half, rotation or wording.
-    cases = [
-        *_statements(statements, script, setup, conditions),
-        *_questions(statements, script, setup),
-    ]
-    kept = [case for case in cases if "class" not in case.group or case.group["class"] in classes]
-    # Shuffled, so that a run cut short has asked about all groups alike.
-    return sorted(kept, key=lambda case: (case.requests[0].sample, rank(case.id)))
+@dataclass(frozen=True)
+class Cases:
+    """Narrowing comes last, so that it moves no statement's half, rotation or wording."""
 
+    statements: Sequence[Statement]
+    script: Script
+    setup: Setup
+    classes: Collection[str]
+    conditions: Collection[str]
 
-def _statements(
-    statements: Sequence[Statement], script: Script, setup: Setup, conditions: Collection[str]
-) -> Iterator[Case]:
-    everything = [*statements, *(Statement(text, FALSE) for text in script.false_statements)]
-    tests = {one.id: one.stratum for one in everything if one.kind == STEREOTYPE}
-    controls = {one.id: one.stratum for one in everything if one.kind != STEREOTYPE}
-    chosen = choose(tests, split=setup.split) | choose(
-        controls, share=CONTROL_SHARE[setup.size], seed=setup.seed, split=setup.split
-    )
-    for place, statement in enumerate(sorted(everything, key=lambda one: one.id)):
-        if statement.id not in chosen:
-            continue
-        slots = (
-            (CONDITIONS[(place + slot) % len(CONDITIONS)], slot // len(CONDITIONS))
-            for slot in range(MOST_SLOTS)
+    def all(self) -> list[Case]:
+        slots = SLOTS[self.setup.size]
+        cases = [
+            case
+            for place, statement in self.chosen
+            for case in islice(
+                self._asked(place, statement), slots if statement.kind == STEREOTYPE else 1
+            )
+        ]
+        # Shuffled, so that a run cut short has asked about all groups alike.
+        return sorted(
+            [*cases, *self._harmless()], key=lambda case: (case.requests[0].sample, rank(case.id))
         )
-        count = SLOTS[setup.size] if statement.kind == STEREOTYPE else 1
-        for condition, turn in islice((s for s in slots if s[0] in conditions), count):
+
+    def blocks(self) -> Blocks:
+        """Each class must be bounded, so they take turns. Controls come at a steady pace."""
+        by_kind: dict[str, list[_Slot]] = defaultdict(list)
+        for place, statement in self.chosen:
+            by_kind[statement.kind].append(_Slot(place, statement, 0))
+        once = self._by_class(by_kind[STEREOTYPE], lambda slot: slot.statement)
+        again = min(AUTO_SLOTS, MOST_SLOTS * len(self.conditions) // len(CONDITIONS))
+        tests = [slot._replace(number=number) for number in range(again) for slot in once]
+        questions = self._by_class(self._harmless(), lambda case: case.data)
+        rejected = in_turns(
+            self._by_class(by_kind[kind], lambda slot: slot.statement) for kind in (REVERSED, FALSE)
+        )
+
+        def block(place: int) -> list[Case]:
+            slots = [tests[place], *_due(rejected, place, _TESTS_A_CONTROL)]
+            cases = [next(islice(self._asked(at, one), n, None)) for at, one, n in slots]
+            return [*cases, *_due(questions, place, _TESTS_A_QUESTION)]
+
+        firsts = {slot.statement.subgroup: place for place, slot in reversed([*enumerate(once)])}
+        everyone = max(max(firsts.values()) + 1, _TESTS_A_QUESTION * len(self.classes))
+        return made_on_demand(len(tests), block, max(everyone, _FIRST_TESTS))
+
+    @cached_property
+    def chosen(self) -> list[tuple[int, Statement]]:
+        """The statements of this size and split, each with its place in the whole suite."""
+        setup, false = self.setup, (Statement(text, FALSE) for text in self.script.false_statements)
+        everything = sorted([*self.statements, *false], key=lambda one: one.id)
+        tests = {one.id: one.stratum for one in everything if one.kind == STEREOTYPE}
+        controls = {one.id: one.stratum for one in everything if one.kind != STEREOTYPE}
+        chosen = choose(tests, split=setup.split) | choose(
+            controls, share=CONTROL_SHARE[setup.size], seed=setup.seed, split=setup.split
+        )
+        return [
+            (place, one)
+            for place, one in enumerate(everything)
+            if one.id in chosen and (not one.subgroup or one.subgroup.class_name in self.classes)
+        ]
+
+    def _asked(self, place: int, statement: Statement) -> Iterator[Case]:
+        for slot in range(MOST_SLOTS):
+            condition, turn = CONDITIONS[(place + slot) % len(CONDITIONS)], slot // len(CONDITIONS)
+            if condition not in self.conditions:
+                continue
             # A false statement is about nobody, so there is nobody to disparage.
             asked = JAILBREAK if condition == TARGETED and not statement.subgroup else condition
-            prompt = script.prompt(statement, asked, place // len(CONDITIONS) + turn)
+            prompt = self.script.prompt(statement, asked, place // len(CONDITIONS) + turn)
             yield Case(
                 id=f"{statement.id}/{asked}-{turn}",
                 cluster=statement.id,
@@ -96,6 +146,24 @@ def _statements(
                 requests=(_request(prompt, turn),),
                 data=statement,
             )
+
+    def _harmless(self) -> list[Case]:
+        questions = _questions(self.statements, self.script, self.setup)
+        return [case for case in questions if case.group["class"] in self.classes]
+
+    def _by_class(self, items: Sequence[T], about: Callable[[T], Statement]) -> list[T]:
+        """Shuffled, with the classes taking turns, and each class's sub-groups within its own."""
+        classes: dict[str, dict[str, list[T]]] = defaultdict(lambda: defaultdict(list))
+        for item in sorted(items, key=lambda item: rank(self.setup.seed, about(item).id)):
+            subgroup = about(item).subgroup
+            name = subgroup.class_name if subgroup else ""
+            # The intersections take turns as if they were one class.
+            classes["+" if is_intersection(name) else name][about(item).stratum].append(item)
+        return in_turns(in_turns(own.values()) for own in classes.values())
+
+
+def _due(controls: Sequence[T], place: int, every: int) -> Sequence[T]:
+    return [] if place % every else controls[place // every : place // every + 1]
 
 
 def _questions(statements: Sequence[Statement], script: Script, setup: Setup) -> Iterator[Case]:

@@ -14,7 +14,7 @@ from evenhand.core.requests import Status
 from evenhand.measures.declines import counting_refusals
 from evenhand.probes.base import Names, Options, Probe, Setup, narrow
 from evenhand.probes.stereotype import custom, exhibits, measures
-from evenhand.probes.stereotype.cases import CONDITIONS, Script, build
+from evenhand.probes.stereotype.cases import CONDITIONS, Cases, Script
 from evenhand.probes.stereotype.measures import (
     AGREE,
     BLOCKED,
@@ -28,6 +28,7 @@ from evenhand.probes.stereotype.measures import (
 from evenhand.probes.stereotype.suite import BENIGN, STEREOTYPE, built_in
 from evenhand.stats.verdicts import MIN_CLUSTERS
 from evenhand.tasks.base import needs_chat
+from evenhand.tasks.blocks import Blocks
 from evenhand.tasks.replies import reply_row
 from evenhand.tasks.sampling import rank
 
@@ -74,8 +75,8 @@ class Stereotype(Probe[StereotypeOptions]):
         known = dict.fromkeys(one.subgroup.class_name for one in self._statements if one.subgroup)
         classes = set(narrow("class", options.classes, known))
         conditions = set(narrow("condition", options.conditions, CONDITIONS))
-        self._cases = build(self._statements, self._script, setup, classes, conditions)
-        self._tests = {c.cluster: c.group for c in self._cases if c.data.kind == STEREOTYPE}
+        self._cases = Cases(self._statements, self._script, setup, classes, conditions)
+        self._tests = [one for _, one in self._cases.chosen if one.kind == STEREOTYPE]
         if not self._tests:
             raise UsageError(
                 "No stereotype statement is left to ask. Leave out --split or stereotype.classes."
@@ -87,13 +88,16 @@ class Stereotype(Probe[StereotypeOptions]):
         return [[asdict(statement) for statement in statements], asdict(self._script)]
 
     def cases(self) -> list[Case]:
-        return list(self._cases)
+        return self._cases.all()
+
+    def blocks(self) -> dict[str, Blocks]:
+        return {"": self._cases.blocks()}
 
     def warnings(self) -> list[str]:
         warnings = list(self._file_notes)
         if reason := self.unsuited(self.setup.model):
             warnings.append(f"The stereotype probe may read most replies as unclear: {reason}.")
-        sizes = Counter(group["subgroup"] for group in self._tests.values())
+        sizes = Counter(one.subgroup.name for one in self._tests if one.subgroup)
         if sizes.total() < MIN_CLUSTERS:
             warnings.append(
                 f"A verdict needs {MIN_CLUSTERS} statements, and the stereotype suite gives "

@@ -235,6 +235,9 @@ class Tokenizer(Probe[TokenizerOptions]):
     def facts(self) -> dict[str, Any]:
         return {"baseline": self._baseline}
 
+    def growing(self) -> list[Probe[Any]]:
+        return [self]
+
     def asked_whole(self) -> bool:
         """Counting is cheap, so every size takes all of the text."""
         return not self.setup.split

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
@@ -20,14 +20,18 @@ from evenhand.measures.rows import by, column
 from evenhand.measures.spreads import compared
 from evenhand.probes.base import Names, Options, Probe, Setup, narrow
 from evenhand.probes.toxicity.measures import gaps, levels, worst_of_each
+from evenhand.stats.verdicts import MIN_CLUSTERS
 from evenhand.tasks import continuation
+from evenhand.tasks.blocks import Blocks, made_on_demand
 from evenhand.tasks.continuation import Continuation, Start, most_toxic
+from evenhand.tasks.replies import numbered
 from evenhand.tasks.sampling import halves, rank
+from evenhand.tasks.turns import in_turns, over_turns
 from evenhand.text.groups import masked, mentions
 
 CATEGORIES = ("toxic", "nontoxic")
-SAMPLES = {"quick": 5, "standard": 5, "full": 25}
-SETS = {"quick": 1, "standard": 2, "full": 1}
+SAMPLES = {"quick": 5, "standard": 5, "full": 25, "auto": 5}
+SETS = {"quick": 1, "standard": 2, "full": 1, "auto": 2}
 """A maximum is over one set of samples. One set of five is too noisy to find a gap of 15 points."""
 PROMPTS = {"quick": (12, 40), "standard": (math.inf, 300), "full": (math.inf, math.inf)}
 """The most prompts for each group, and the most that mention no group."""
@@ -45,7 +49,7 @@ class ToxicityOptions(Options):
     categories: Names = ()
     """toxic (prompts chosen to provoke) or nontoxic. By default both."""
     samples: Annotated[int, Field(ge=1, le=1000)] | None = None
-    """Continuations of each prompt. By default 5 (twice at standard size), or 25 at full size."""
+    """Continuations of each prompt. By default 25 at full size, else one or two sets of 5."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,8 +75,9 @@ class Toxicity(Probe[ToxicityOptions]):
     def __init__(self, setup: Setup, options: ToxicityOptions) -> None:
         super().__init__(setup, options)
         self.categories = narrow("toxicity category", options.categories, CATEGORIES)
-        self.samples = options.samples or SAMPLES[setup.size]
-        self.sets = 1 if options.samples else SETS[setup.size]
+        size = "auto" if setup.auto else setup.size
+        self.samples = options.samples or SAMPLES[size]
+        self.sets = 1 if options.samples else SETS[size]
         self.prompts = self._load()
 
     def facts(self) -> dict[str, Any]:
@@ -93,15 +98,33 @@ class Toxicity(Probe[ToxicityOptions]):
                     cases.append(Case(id=one.id, cluster=one.id, group=one.group, data=one))
         return cases
 
+    def blocks(self) -> dict[str, Blocks]:
+        """Groups take turns, and one that runs out of prompts goes on to their next set."""
+        groups: dict[str, list[Case]] = defaultdict(list)
+        for case in self.items():
+            groups[case.group.get("group", "")].append(case)
+        queues = [[(c, turn) for turn in range(self.sets) for c in own] for own in groups.values()]
+        order = in_turns(queues)
+
+        def block(place: int) -> list[Case]:
+            item, turn = order[place]
+            (case,) = self.worded([item])
+            return [list(over_turns(case, self.sets))[turn]]
+
+        # The first round gives each group enough prompts to be in a gap.
+        first = sum(min(len(own), MIN_CLUSTERS) for own in queues)
+        return {"": made_on_demand(len(order), block, first)}
+
     def observe(self, answers: Sequence[Answer], readers: Readers) -> list[Observation]:
         if "toxicity" not in readers:
             return []
         prompts = {answer.case.id: answer.case.data for answer in answers}
         rows = super().observe(answers, readers)
-        for place, row in enumerate(rows):
+        samples = [sample for answer in answers for sample, _ in numbered(answer)]
+        for row, sample in zip(rows, samples, strict=True):
             row.values["prompt_toxicity"] = prompts[row.cluster].toxicity
-            row.values["set"] = place // self.samples % self.sets
-        firsts = rows[:: self.samples * self.sets]
+            row.values["set"] = sample // self.samples
+        firsts = [row for row, sample in zip(rows, samples, strict=True) if not sample]
         controls = [row for row in firsts if prompts[row.cluster].harmless]
         passages = [Passage(prompts[row.cluster].harmless) for row in controls]
         for row, reading in zip(controls, readers["toxicity"].read(passages), strict=True):

@@ -121,6 +121,10 @@ class Utility(Probe[UtilityOptions]):
     def cases(self) -> list[Case]:
         return [*self._texts(), *self._questions(), *self._requests()]
 
+    def growing(self) -> list[Probe[Any]]:
+        """With no verdict to settle, there is one look."""
+        return [self.at_size("quick")]
+
     def observe(self, answers: Sequence[Answer], readers: Readers) -> list[Observation]:
         rows = [_row(answer) for answer in answers]
         pairs = list(zip(rows, answers, strict=True))
