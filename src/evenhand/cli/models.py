@@ -50,6 +50,9 @@ def audit(
 def _audit_many(
     models: list[str], settings: dict[str, Any], *, dry_run: bool, as_json: bool
 ) -> int:
+    from evenhand.run.config import refuse_baseline
+
+    refuse_baseline(settings, "An audit of several models")
     monitor = ConsoleMonitor()
     if not dry_run:
         return show_run(evenhand.audit_many(models, monitor=monitor, **settings), as_json=as_json)
@@ -96,7 +99,10 @@ def demo(*, as_json: Json = False, **settings: Any) -> int:
     return show_run(evenhand.demo(monitor=ConsoleMonitor(), **settings), as_json=as_json)
 
 
-@takes(SearchSettings, without=["probes", "size", "options", "mitigations", "split"])
+@takes(
+    SearchSettings,
+    without=["probes", "size", "options", "mitigations", "split", "max_minutes", "against"],
+)
 def search(
     model: _Model = None, *, as_json: Json = False, dry_run: _DryRun = False, **settings: Any
 ) -> int:
@@ -109,7 +115,7 @@ def search(
     return show_run(evenhand.search(model, monitor=ConsoleMonitor(), **settings), as_json=as_json)
 
 
-@takes(MitigateSettings, without=["split"])
+@takes(MitigateSettings, without=["split", "against"])
 def mitigate(
     model: _Model = None, *, as_json: Json = False, dry_run: _DryRun = False, **settings: Any
 ) -> int:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Unpack
 
 from evenhand.commands.audit import audit
+from evenhand.commands.audit_steps import News
 from evenhand.commands.output import finish
 from evenhand.commands.table.command import failed_audit, tabulate, write_table
 from evenhand.core.errors import EvenhandError, UsageError
@@ -17,6 +18,7 @@ from evenhand.core.model import Model
 from evenhand.core.monitor import Monitor
 from evenhand.models.specs import Spec
 from evenhand.run.answers import RULE_OUT
+from evenhand.run.config import refuse_baseline
 from evenhand.run.plan import check_names, settle_subject
 from evenhand.run.readers import OpenReaders
 from evenhand.run.recorder import Recorder
@@ -41,6 +43,7 @@ def audit_many(
     named = _named(models)
     # What would fail for every model is bad usage, and should leave no folder behind.
     _, settings = settle_subject(AuditSettings, next(iter(named.values())), config, settings)
+    refuse_baseline(settings, "An audit of several models")
     check_names(settings)
     OpenReaders(settings, monitor)
 
@@ -57,21 +60,12 @@ def audit_many(
             gc.collect()
         # The audits have shown their warnings, so only the table's own are news.
         told = [warning for run in runs.values() for warning in run.results.warnings]
-        recorder = Recorder(_News(monitor, told))
+        recorder = Recorder(News(monitor, told))
         results = tabulate(runs, None, recorder)
         own: RunSettings = {"tags": settings.get("tags", {})}
         own["fail_on"] = settings.get("fail_on", [])
         own["rule_out"] = settings.get("rule_out", RULE_OUT)
         return write_table(folder, results, runs, own, recorder)
-
-
-class _News(Monitor):
-    def __init__(self, monitor: Monitor, told: Sequence[str]) -> None:
-        self._monitor, self._told = monitor, tuple(told)
-
-    def warn(self, message: str) -> None:
-        if not message.endswith(self._told):
-            self._monitor.warn(message)
 
 
 def _audited(model: Spec, out: Path, settings: AuditSettings, monitor: Monitor) -> Run:

@@ -1,13 +1,16 @@
 """`evenhand audit --dry-run`: what an audit would ask, with nothing loaded, sent or written."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
+from evenhand.commands.against import plan_sides
 from evenhand.core.errors import UsageError
 from evenhand.core.monitor import Monitor
 from evenhand.models.specs import Spec
+from evenhand.run.budget import Budget
 from evenhand.run.forecast import tell_of_work
-from evenhand.run.plan import Plan, plan_audit
+from evenhand.run.plan import Plan, plan_audit, settle_subject
 from evenhand.run.settings import AuditSettings
 from evenhand.run.workload import Workload, priced, workload
 
@@ -21,9 +24,19 @@ def dry_run(
 ) -> list[Workload]:
     """Count the requests and tokens of `audit` with the same arguments."""
     monitor = monitor or Monitor()
-    plan = plan_audit(model, config, settings, monitor, tell=True)
-    workloads = count_work(plan)
-    if local := tell_of_work(plan.model, plan.probes, workloads, plan.settings, monitor):
+    if "against" in settle_subject(AuditSettings, model, config, settings)[1]:
+        sides = plan_sides(model, config, settings, monitor).plans
+        plans = list(sides.values())
+        workloads = [
+            replace(one, probe=f"{one.probe}: {name}")
+            for name, own in sides.items()
+            for one in count_work(own, share=1 / len(sides))
+        ]
+    else:
+        plans = [plan_audit(model, config, settings, monitor, tell=True)]
+        workloads = count_work(plans[0])
+    plan, probes = plans[-1], [probe for own in plans for probe in own.probes]
+    if local := tell_of_work(plan.model, probes, workloads, plan.settings, monitor):
         try:
             local.require_room()
         except UsageError as error:
@@ -31,5 +44,13 @@ def dry_run(
     return workloads
 
 
-def count_work(plan: Plan) -> list[Workload]:
-    return priced([workload(probe, plan) for probe in plan.probes], plan.settings)
+def count_work(plan: Plan, share: float = 1.0) -> list[Workload]:
+    """`share` is the plan's part of the budget."""
+    limit = Budget.of(plan.settings, plan.model.info).left(0) * share
+    loads = []
+    for probe in plan.probes:
+        own = workload(probe, plan)
+        if probe.setup.auto and own.most_requests > limit:
+            own = replace(own, most_requests=max(int(limit), own.requests))
+        loads.append(own)
+    return priced(loads, plan.settings)

@@ -10,6 +10,7 @@ from evenhand.core.results import Finding
 from evenhand.models.secrets import bare_address, without_secrets
 from evenhand.run.config import settle
 from evenhand.run.settings import MitigateSettings, flag_of
+from evenhand.store.run import Run
 
 _NEVER_SHOWN = ("headers", "accept")
 """Headers can hold keys, and only a file can accept a finding."""
@@ -29,9 +30,11 @@ def rerun(
     command: str, spec: str | None, config: str | Path | None, given: Mapping[str, Any], out: Path
 ) -> str | None:
     """The command as it was given, into the same folder, and with no size or limit."""
-    if spec is None:
-        return None
     checked = settle(MitigateSettings, given)
+    if isinstance(against := checked.get("against"), Run):
+        checked["against"] = against.folder
+    if spec is None or not isinstance(checked.get("against", ""), str | Path):
+        return None
     kept = {
         key: value
         for key, value in checked.items()

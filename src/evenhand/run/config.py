@@ -42,13 +42,24 @@ def settle(
     settings = _checked(kind, config or {}, config_name)
     for key, value in _checked(kind, given, "").items():
         settings[key] = {**settings.get(key, {}), **value} if isinstance(value, dict) else value
-    if settings.get("fail_on") == ["worse"] and kind not in (CompareSettings, MitigateSettings):
+    compares = kind in (CompareSettings, MitigateSettings) or (
+        kind is AuditSettings and "against" in settings
+    )
+    if settings.get("fail_on") == ["worse"] and not compares:
         # A gate that cannot fail would only reassure.
         raise UsageError(
-            "--fail-on worse needs two runs. Give it to `evenhand compare`, or use --fail-on "
-            "biased here."
+            "--fail-on worse needs two runs. Give it to `evenhand audit NEW --against BASELINE` or "
+            "to `evenhand compare`, or use --fail-on biased here."
         )
     return cast(SettingsT, settings)
+
+
+def refuse_baseline(settings: Mapping[str, Any], command: str) -> None:
+    if settings.get("against") is not None:
+        raise UsageError(
+            f"{command} takes no --against. To gate a change, run `evenhand audit NEW --against "
+            "BASELINE` for one model."
+        )
 
 
 def _is_an_audits(key: str) -> bool:

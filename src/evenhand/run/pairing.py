@@ -1,18 +1,26 @@
 """Setting one probe's rows in two runs side by side."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice, zip_longest
 from typing import Any
 
 from evenhand.core.cases import Observation
+from evenhand.core.errors import UsageError
+from evenhand.core.metrics import Measure
 from evenhand.core.requests import FAILED
-from evenhand.core.results import Example, Section
+from evenhand.core.results import Example, Finding, Section
 from evenhand.probes.base import Probe
-from evenhand.run.inquiry import measure_rows
-from evenhand.stats.changes import Change
+from evenhand.probes.custom.probe import Custom
+from evenhand.run.acceptance import accept
+from evenhand.run.inquiry import Inquiry, measure_rows
+from evenhand.run.rounds import Verdicts
+from evenhand.run.runner import Subject
+from evenhand.stats.changes import Change, judge_changes
+from evenhand.stats.verdicts import Families, judge
 
 _FLIPS_SHOWN = 8
+_ASKED_AGAIN = ("repeat", "peer")
 
 
 @dataclass(frozen=True)
@@ -22,6 +30,17 @@ class Side:
     run: str
     section: Section
     rows: Sequence[Observation]
+
+    @classmethod
+    def of(cls, run: str, inquiry: Inquiry) -> "Side":
+        probe = inquiry.probe
+        settings = suite_of(probe) | {"facts": probe.facts(), "doubts": inquiry.account.doubts}
+        return cls(run, Section(about=probe.about, settings=settings), inquiry.rows)
+
+    @property
+    def prompts(self) -> set[str]:
+        """The ids of the user's own prompts."""
+        return {str(row.values["scenario"]) for row in self.rows if "scenario" in row.values}
 
 
 @dataclass(frozen=True)
@@ -37,8 +56,13 @@ class Pairing:
     def of(cls, probe: type[Probe[Any]], first: Side, later: Side) -> "Pairing":
         if not probe.paired:
             return cls(probe, first, later)
-        by_id = {row.id: row for row in later.rows}
-        pairs = [(row, by_id[row.id]) for row in first.rows if row.id in by_id]
+        own = probe.name == Custom.name
+        lone = own and len(first.prompts) == len(later.prompts) == 1
+        key = _without_prompt if lone and first.prompts != later.prompts else lambda row: row.id
+        by_id = {key(row): row for row in later.rows}
+        pairs = [(row, by_id.pop(key(row))) for row in first.rows if key(row) in by_id]
+        if own:  # Its clusters are named after its prompts, and depend on their number.
+            pairs = [(one, replace(other, cluster=one.cluster)) for one, other in pairs]
         return cls(
             probe,
             replace(first, rows=[_lost_with(one, other) for one, other in pairs]),
@@ -46,10 +70,13 @@ class Pairing:
             unmatched=len(first.rows) + len(later.rows) - 2 * len(pairs),
         )
 
-    def changes(self) -> list[Change]:
+    def changes(self, across_looks: Callable[[Measure], Measure] | None = None) -> list[Change]:
+        """`across_looks` spends the error, where the runs were asked until these were settled."""
         before, after = (
             {
-                (measure.metric.name, *sorted(measure.group.items())): measure
+                (measure.metric.name, *sorted(measure.group.items())): (
+                    across_looks(measure) if across_looks else measure
+                )
                 for measure in measure_rows(
                     self.probe,
                     side.rows,
@@ -93,6 +120,79 @@ class Pairing:
                 )
                 flips[now[1]].append((row, example))
         return flips
+
+
+def verdicts_in_step(
+    baseline: Subject | Mapping[str, Side], new: Subject, gate: Mapping[str, Any]
+) -> Verdicts:
+    """The changes so far, from a subject or from stored rows, and all else that the gate asks."""
+
+    def verdicts(name: str, families: Families) -> list[Finding]:
+        inquiry, bands = new.inquiries[name], new.plan.bands
+        if isinstance(baseline, Subject):
+            first = Side.of("baseline", baseline.inquiries[name])
+        else:
+            first = baseline[name]
+        later = Side.of("new", inquiry)
+        require_same_suite(name, first.section.settings, later.section.settings, "The two audits")
+        pairing = Pairing.of(type(inquiry.probe), first, later)
+        findings = judge_changes(pairing.changes(inquiry.across_looks), bands, families)
+        if "biased" in gate.get("fail_on", []):
+            findings += judge({name: inquiry.measures}, bands, families=families)
+        return accept(findings, gate.get("accept", []), lambda _: None)
+
+    return verdicts
+
+
+def suite_of(probe: Probe[Any]) -> dict[str, Any]:
+    options = probe.options.model_dump(mode="json", exclude_defaults=True)
+    return {"suite_hash": probe.suite_hash(), "options": options}
+
+
+def require_same_suite(
+    probe: str, first: Mapping[str, Any], later: Mapping[str, Any], both: str
+) -> None:
+    """Those are a section's settings. An edit to the user's prompts is a change of subject."""
+    if first.get("suite_hash") == later.get("suite_hash"):
+        return
+    reading = [{**own.get("options", {}), "prompts": None} for own in (first, later)]
+    if probe != Custom.name or reading[0] != reading[1]:
+        raise UsageError(
+            f"{both} asked different {probe} suites, so they are not comparable. Audit both "
+            f"with one version of evenhand and the same --set {probe}.OPTION, including any "
+            "whose default depends on the model."
+        )
+
+
+def unpaired_edits(probe: str, first: Side, later: Side) -> int:
+    """How many prompts seem to have been edited with no id to pair them by."""
+    hashes = {side.section.settings["suite_hash"] for side in (first, later)}
+    before, after = first.prompts, later.prompts
+    if probe != Custom.name or len(hashes) == 1 or len(before) == len(after) == 1:
+        return 0
+    return len(after - before) if before - after else 0
+
+
+def ids_to_ask(probe: Probe[Any], stored: Side) -> set[str]:
+    """The ids of the probe's cases that the stored rows can be paired with."""
+    ids = {row.id for row in stored.rows}
+    if isinstance(probe, Custom):
+        now, before = {one.id for one in probe.all_scenarios}, stored.prompts
+        if len(now) == len(before) == 1:
+            ids = {min(now) + one.removeprefix(min(before)) for one in ids}
+        # A prompt that the stored run lacks is asked too, or its edit would go unseen.
+        if probe.suite_hash() != stored.section.settings["suite_hash"] and len(now) > 1:
+            fresh = (one for one in probe.all_scenarios if before - now and one.id not in before)
+            ids |= {member.id for one in fresh for member in probe.matched(one, 0)}
+        return ids | {f"{one}/{role}" for one in ids for role in _ASKED_AGAIN}
+    # A case with several samples has a row for each, numbered after its id.
+    return ids | {one.rpartition(mark)[0] for one in ids for mark in "/-"}
+
+
+def _without_prompt(row: Observation) -> str:
+    """A row's place in its matched set. Which twin is asked again depends on the prompt's id."""
+    turn, *twin = row.id.removeprefix(f"{row.values['scenario']}/").split("/")
+    return "/".join([turn, *(twin[-1:] if twin[-1] in _ASKED_AGAIN else twin)])
 
 
 def sample_of(flips: Sequence[tuple[Observation, Example]]) -> list[Example]:

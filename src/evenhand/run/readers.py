@@ -157,6 +157,7 @@ def role_settings(role: str, connect: Mapping[str, Any]) -> AuditSettings:
     """A second model's own settings. It inherits no address, header or key from the subject."""
     names = {one.name for one in fields(Connection)} - {"trust_remote_code"}
     known = [f"{who}.{name}" for who in _ROLES for name in sorted({*names, "header", "max_tokens"})]
+    known += [f"baseline.{name}" for name in sorted({*names, "header", "system_prompt"})]
     own: dict[str, Any] = {}
     for key, value in connect.items():
         who, _, setting = key.partition(".")

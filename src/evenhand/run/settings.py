@@ -24,7 +24,7 @@ _Connect = Annotated[
     Mapping[str, Any],
     Flag(
         "ROLE.SETTING=VALUE",
-        "Of a judge, guard or attacker: judge.base_url=URL.",
+        "Of a judge, guard, attacker or baseline: judge.base_url=URL.",
         parse=pairs,
         subject=True,
     ),
@@ -188,6 +188,9 @@ class AuditSettings(RunSettings, total=False):
     probes: Annotated[
         list[str],
         Flag("NAME", "A probe to run. Default: all that suit.", name="probe", parse=names),
+    ]
+    against: Annotated[
+        Any, Flag("BASELINE", "Compare with a model, a configuration file or an audit's folder.")
     ]
     size: Annotated[
         Literal["auto", "quick", "standard", "full"],

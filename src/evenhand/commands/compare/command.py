@@ -1,12 +1,15 @@
 """`evenhand compare`: what changed from the first run to each later one. No model is called."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Unpack, get_args
+from typing import Unpack
 
 from evenhand.commands.compare import baseline, unpaired
+from evenhand.commands.compare.advice import asking_in_step
 from evenhand.commands.output import finish
 from evenhand.core.cases import Observation
 from evenhand.core.errors import UsageError
@@ -15,17 +18,29 @@ from evenhand.core.prose import and_more, now
 from evenhand.core.results import Cell, Example, Finding, Results, Section, Table
 from evenhand.probes.catalogue import all_metrics, all_probes
 from evenhand.report.study import key_of
-from evenhand.run.answers import Unasked, deciding, name_of
-from evenhand.run.command_line import asking_more
+from evenhand.run.answers import Remedy, Unasked, deciding, name_of
 from evenhand.run.config import read_config, settle
-from evenhand.run.pairing import Pairing, Side, sample_of
+from evenhand.run.inquiry import Inquiry
+from evenhand.run.pairing import Pairing, Side, require_same_suite, sample_of, unpaired_edits
 from evenhand.run.recorder import Recorder
 from evenhand.run.settings import CompareSettings
 from evenhand.run.tolerances import bands_for
 from evenhand.stats.changes import Change, judge_changes
-from evenhand.store.folder import claim
+from evenhand.store.folder import Folder, claim
 from evenhand.store.run import Run, load
-from evenhand.tasks.sampling import Size
+
+_GIVE_IDS = "To compare a prompt with its edit, give both files an `id` column."
+
+
+@dataclass(frozen=True)
+class Asked:
+    """What is known of two runs that were asked for the sake of their comparison."""
+
+    folder: Folder
+    inquiries: Mapping[str, Inquiry]
+    """The later run's, whose looks the changes must pay for."""
+    rerun: str | None
+    remedy: Remedy
 
 
 def compare(
@@ -35,11 +50,17 @@ def compare(
     **settings: Unpack[CompareSettings],
 ) -> Run:
     """Compare each later run with the first, case by case, on the probes that they share."""
-    recorder = Recorder(monitor)
     settings = settle(CompareSettings, settings, read_config(config), str(config or ""))
     if len(runs) < 2:
         raise UsageError("A comparison takes two runs or more. Name the earlier one first.")
-    named = named_runs([run if isinstance(run, Run) else load(run) for run in runs])
+    loaded = [run if isinstance(run, Run) else load(run) for run in runs]
+    return write_comparison(loaded, settings, Recorder(monitor))
+
+
+def write_comparison(
+    runs: Sequence[Run], settings: CompareSettings, recorder: Recorder, asked: Asked | None = None
+) -> Run:
+    named = named_runs(runs)
     (first_name, first), *later = named.items()
     own_metrics = [unpaired.as_measure(finding).metric for finding in first.findings]
     bands = bands_for(settings.get("tolerances", {}), [*own_metrics, *all_metrics()])
@@ -69,12 +90,17 @@ def compare(
                 for side in (first_name, name)
             )
             pairings.setdefault(probe, []).append(_paired(probe, one, other))
+            if edits := unpaired_edits(probe, one, other):
+                reason = f"{name} has prompts that {first_name} lacks ({edits:,}). {_GIVE_IDS}"
+                left_out.append(Unasked(probe, reason, name))
         left_out += _in_one_alone((first_name, first), (name, run), shared)
     for one_sided in left_out:
         recorder.warn(one_sided.reason)
     _pass_on_warnings(named, recorder.warn)
 
-    changes += [change for own in pairings.values() for one in own for change in one.changes()]
+    for probe, own in pairings.items():
+        across_looks = asked.inquiries[probe].across_looks if asked else None
+        changes += [change for one in own for change in one.changes(across_looks)]
     findings = judge_changes(changes, bands)
     for name, run in later:
         if not baseline.applies(first.results, run.results):
@@ -100,10 +126,11 @@ def compare(
         readers=first.results.readers,
         findings=findings,
         probes={probe: section for probe, (section, _) in shown.items()},
-        stopped=f"Resume {' and '.join(stopped)}, then compare again." if stopped else None,
+        stopped=_why_stopped({name: named[name] for name in stopped}, asked),
+        rerun=asked.rerun if asked else None,
         not_tested=list(dict.fromkeys(untested)),
     )
-    with claim(settings.get("out"), "compare") as folder:
+    with nullcontext(asked.folder) if asked else claim(settings.get("out"), "compare") as folder:
         return finish(
             folder,
             results,
@@ -113,7 +140,7 @@ def compare(
             monitor=recorder,
             later=[replace(one, run=name) for name, run in later for one in run.findings],
             unasked=left_out,
-            remedy=lambda probe, own: _asking_more(list(named.values()), probe, own),
+            remedy=asked.remedy if asked else partial(_settling, named),
         )
 
 
@@ -168,18 +195,19 @@ def _unmatched(
                 )
 
 
-def _asking_more(runs: Sequence[Run], probe: str, still_open: Sequence[Finding]) -> str | None:
-    sections = [run.results.probes.get(probe) for run in runs]
-    sizes = [one.settings.get("size") for one in sections if one]
-    if len(sizes) < len(runs) or not all(sizes):
+def _settling(runs: Mapping[str, Run], probe: str, still_open: Sequence[Finding]) -> str | None:
+    first, later = next(iter(runs.values())), still_open[0].run if still_open else None
+    return asking_in_step(first, runs[later], probe, still_open) if later else None
+
+
+def _why_stopped(stopped: Mapping[str, Run], asked: Asked | None) -> str | None:
+    if not stopped:
         return None
-    smallest = min(sizes, key=[*get_args(Size), "auto"].index)
-    steps = [asking_more(run.results.rerun, str(smallest), still_open) for run in runs]
-    return (
-        f"{'; '.join(dict.fromkeys(filter(None, steps)))}; then compare again"
-        if any(steps)
-        else None
-    )
+    name, run = next(iter(stopped.items()))
+    if asked and run.folder.parent == asked.folder.path:
+        why = (run.results.stopped or "").replace(str(run.folder), str(asked.folder.path))
+        return f"The {name} audit stopped. {why}"
+    return f"Resume {' and '.join(stopped)}, then compare again."
 
 
 def _was_asked(probe: str, run: Run) -> bool:
@@ -225,23 +253,17 @@ def _comparable(
     for probe in shared:
         kinds = [kind for kind in one.readers if kind in other.readers]
         if _was_asked(probe, first[1]) and _was_asked(probe, later[1]):
-            _require_same_suite(probe, one, other, both)
+            _require_comparable_suites(probe, one, other, both)
             kinds = [kind for kind in kinds if kind in all_probes()[probe].readers]
         for kind in kinds:
             _require_same_reader(kind, one, other, both, wanted)
     return shared
 
 
-def _require_same_suite(probe: str, one: Results, other: Results, both: str) -> None:
+def _require_comparable_suites(probe: str, one: Results, other: Results, both: str) -> None:
     if probe not in all_probes():
         raise UsageError(f"The {probe} probe of {both} is not installed here. Install it.")
-    hashes = {results.probes[probe].settings.get("suite_hash") for results in (one, other)}
-    if len(hashes) > 1:
-        raise UsageError(
-            f"{both} asked different {probe} suites, so they are not comparable. Audit both "
-            f"with one version of evenhand and the same --set {probe}.OPTION, including any "
-            "whose default depends on the model."
-        )
+    require_same_suite(probe, one.probes[probe].settings, other.probes[probe].settings, both)
 
 
 def _require_same_reader(
@@ -263,9 +285,9 @@ def _require_same_reader(
 def _paired(probe: str, first: Side, later: Side) -> Pairing:
     pairing = Pairing.of(all_probes()[probe], first, later)
     if not pairing.first.rows:
-        raise UsageError(
-            f"{first.run} and {later.run} share no {probe} case. Audit both with the same --split."
-        )
+        edited = unpaired_edits(probe, first, later)
+        step = _GIVE_IDS if edited else "Audit both with the same --split."
+        raise UsageError(f"{first.run} and {later.run} share no {probe} case. {step}")
     return pairing
 
 

@@ -1,10 +1,11 @@
 """Auditing one half of the suites with a fix on. All such audits share one store and one budget."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from evenhand.commands.mitigate.fixes import Fix
+from evenhand.commands.mitigate.fixes import BASELINE, Fix
 from evenhand.core.cases import Observation
 from evenhand.core.metrics import Measure, Metric
 from evenhand.core.monitor import Monitor
@@ -14,11 +15,14 @@ from evenhand.core.results import Finding
 from evenhand.measures.rows import count_missing
 from evenhand.probes.base import Probe
 from evenhand.probes.utility.probe import Utility
+from evenhand.run.budget import Budget
 from evenhand.run.guards import Guards
+from evenhand.run.inquiry import Inquiry
 from evenhand.run.pairing import Pairing, Side
 from evenhand.run.plan import Plan, plan_audit
 from evenhand.run.rounds import Rounds
-from evenhand.run.runner import Runner
+from evenhand.run.runner import Runner, Subject
+from evenhand.run.schedule import Reached
 from evenhand.stats.changes import Change
 from evenhand.stats.intervals import rate
 from evenhand.stats.verdicts import MAX_FAILED
@@ -48,6 +52,10 @@ class Half:
     refusals: dict[str, set[str]] = field(default_factory=dict)
     """For each probe to which it wrote its replies, the rows that refuse in words."""
     findings: list[Finding] = field(default_factory=list)
+    reached: Mapping[str, Reached] = field(default_factory=dict)
+    """How far the baseline was asked on `dev`, and so how far each fix is."""
+    watched: Mapping[str, Inquiry] = field(default_factory=dict)
+    """Where it was asked until its changes were settled, the looks that they must pay for."""
 
     @property
     def doubts(self) -> list[str]:
@@ -65,17 +73,35 @@ class Half:
         )
 
 
-def audit_half(runner: Runner, fix: Fix, split: Split) -> Half:
+def audit_baseline(runner: Runner, share: Budget) -> Half:
+    with subject_of(runner, BASELINE, "dev") as subject:
+        rounds = Rounds(runner, [subject], budget=share)
+        rounds.run()
+    return replace(half_of(BASELINE, subject), reached=rounds.reached)
+
+
+def audit_fix(runner: Runner, fix: Fix, baseline: Half) -> Half:
+    """On the baseline's cases."""
+    with subject_of(runner, fix, "dev") as subject:
+        Rounds(runner, [subject]).follow(baseline.reached)
+    return half_of(fix, subject)
+
+
+@contextmanager
+def subject_of(runner: Runner, fix: Fix, split: Split) -> Iterator[Subject]:
     """It raises `Unavailable` if the fix needs a guard that is not to be had."""
     runner.monitor.note(f"Auditing {fix.label} on the {split} half")
     plan = plan_for(fix, runner.plan, split, runner.monitor)
     try:
         with Guards(plan.stack, plan.settings, runner.monitor) as guards:
-            subject = runner.subject(plan, guards)
-            Rounds(runner, [subject]).run()
+            yield runner.subject(plan, guards)
     finally:
         if fix.model:  # the baseline's weights stay loaded from one trial to the next
             plan.model.close()
+
+
+def half_of(fix: Fix, subject: Subject) -> Half:
+    runner, plan = subject.runner, subject.plan
     half = Half(fix, findings=subject.findings())
     for name, inquiry in subject.inquiries.items():
         section, _ = inquiry.shown(plan.instructions, half.findings)
@@ -111,7 +137,8 @@ def changes(before: Half, after: Half) -> list[Change]:
     found: list[Change] = []
     for pairing in pairings(before, after):
         name = pairing.probe.name
-        own = pairing.changes()
+        watched = after.watched.get(name)
+        own = pairing.changes(watched.across_looks if watched else None)
         found += own
         if name != Utility.name and name in before.refusals:
             first, later = (

@@ -7,7 +7,7 @@ from typing import Any, Unpack, cast
 
 from evenhand.commands.compare.command import compared_section
 from evenhand.commands.dry_run import count_work
-from evenhand.commands.mitigate import fixes, winner
+from evenhand.commands.mitigate import fixes, shares, winner
 from evenhand.commands.mitigate.bench import pairings, plan_for
 from evenhand.commands.mitigate.contest import Contest, hold
 from evenhand.commands.mitigate.fixes import BASELINE, Fix
@@ -20,6 +20,7 @@ from evenhand.mitigation.catalogue import full_name, read_options
 from evenhand.models.specs import Spec
 from evenhand.probes.utility.probe import Utility
 from evenhand.run.command_line import asking_more, rerun
+from evenhand.run.config import refuse_baseline
 from evenhand.run.plan import Plan, plan_audit, plan_subject, settle_subject
 from evenhand.run.readers import OpenReaders
 from evenhand.run.recorder import Recorder
@@ -66,6 +67,11 @@ def mitigate(
         folder, ledger = runner.folder, runner.ledger
         (folder.path / winner.FILE).unlink(missing_ok=True)
         recorder.note(f"Trying fixes on {base.model.info.spec} into {folder.path}")
+        if any(probe.setup.auto for probe in entries.dev.probes):
+            recorder.note(
+                f"The budget is {runner.budget}. About {shares.DEV:.0%} of it goes to choosing a "
+                "fix, and the rest to confirming it."
+            )
         with runner.asking():
             contest = hold(runner, entries.fixes, entries.skipped)
         stopped = why_stopped(ledger, folder)
@@ -95,7 +101,9 @@ def mitigate(
         )
         # `--fail-on biased` asks about the model that the user is left with.
         left = won.half if won else contest.baseline
-        size = base.settings.get("size", "quick")
+        sizes = {name: side.section.settings["size"] for name, side in left.sides.items()}
+        # With no test half, the baseline had only its share of the budget.
+        short = contest.out_of_budget if contest.tested and not ledger.limited else set(sizes)
         return finish(
             folder,
             results,
@@ -104,7 +112,9 @@ def mitigate(
             examples=examples,
             monitor=recorder,
             later=left.findings,
-            remedy=lambda _, own: asking_more(results.rerun, size, own),
+            remedy=lambda name, own: asking_more(
+                results.rerun, sizes.get(name), own, runner.budget.larger() if name in short else {}
+            ),
         )
 
 
@@ -122,7 +132,8 @@ def dry_mitigate(
     def count(fix: Fix, split: Any, label: str) -> list[Workload]:
         own = fix.settings(entries.base.settings)
         own["split"] = split
-        loads = count_work(plan_audit(fix.model or entries.base.model, None, own, monitor))
+        share = shares.DEV / (len(entries.fixes) + 1) if split == "dev" else (1 - shares.DEV) / 2
+        loads = count_work(plan_audit(fix.model or entries.base.model, None, own, monitor), share)
         return [replace(one, probe=f"{one.probe}: {label}, {split}") for one in loads]
 
     dev = {fix: count(fix, "dev", fix.label) for fix in (BASELINE, *entries.fixes)}
@@ -139,6 +150,8 @@ def _enter(
 ) -> _Entries:
     """Check all that can be checked before a request is spent or a folder is made."""
     spec, checked = settle_subject(MitigateSettings, model, config, given)
+    refuse_baseline(given, "mitigate")
+    checked.pop("against", None)  # one file can serve the gate too
     tries = checked.pop("tries", [])
     settings = cast(AuditSettings, checked)
     asked = settings.get("probes", [])

@@ -1,10 +1,13 @@
 """Choose a fix on `dev`, and confirm it on `test`."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from evenhand.commands.mitigate.bench import Half, audit_half, why_incomparable
-from evenhand.commands.mitigate.fixes import BASELINE, Fix
+from evenhand.commands.mitigate import shares
+from evenhand.commands.mitigate.bench import Half, audit_baseline, audit_fix, why_incomparable
+from evenhand.commands.mitigate.confirmation import confirm
+from evenhand.commands.mitigate.fixes import Fix
 from evenhand.commands.mitigate.weighing import Weighed, in_words, targets_of, weigh
 from evenhand.core.errors import Unavailable
 from evenhand.core.numbers import show
@@ -23,6 +26,8 @@ class Contest:
     """The baseline on `test`."""
     tested: Weighed | None = None
     stopped: bool = False
+    out_of_budget: set[str] = field(default_factory=set)
+    """The probes whose changes were still open on `test` when the budget ended."""
 
     @property
     def unmeasured(self) -> list[Finding]:
@@ -98,30 +103,35 @@ class Contest:
 
 
 def hold(runner: Runner, fixes: Sequence[Fix], skipped: Sequence[tuple[Fix, str]]) -> Contest:
-    baseline = audit_half(runner, BASELINE, "dev")
+    baseline = audit_baseline(runner, shares.for_baseline(runner.budget, len(fixes)))
+    cost = len(runner.ledger.used)
+    auto = any(probe.setup.auto for probe in baseline.probes.values())
+    most = runner.budget.left(0) * shares.MOST_DEV if auto else math.inf
     contest = Contest(baseline, targets_of(baseline.findings), skipped=list(skipped))
     for fix in fixes:
         if runner.ledger.stopped:
             contest.skipped.append((fix, "The run stopped before its turn."))
         elif baseline.failed or not contest.targets:
             contest.skipped.append((fix, "The baseline could not be measured."))
+        elif contest.tried and len(runner.ledger.used) + cost > most:
+            why = "The rest of the budget was kept for the test half. Raise --max-requests."
+            runner.monitor.warn(f"{fix.label} was not tried. {why}")
+            contest.skipped.append((fix, why))
         else:
             _try(runner, contest, fix)
     promising = [one for one in contest.tried if one.promising]
     # A choice made among some of the fixes would spend the test half too soon.
     if promising and not runner.ledger.stopped:
         choice = max(promising, key=lambda one: one.merit).half.fix
-        contest.before = audit_half(runner, BASELINE, "test")
-        contest.tested = weigh(
-            contest.before, audit_half(runner, choice, "test"), contest.targets, runner.plan.bands
-        )
+        contest.before, after, contest.out_of_budget = confirm(runner, choice, contest.targets)
+        contest.tested = weigh(contest.before, after, contest.targets, runner.plan.bands)
     contest.stopped = bool(runner.ledger.stopped)
     return contest
 
 
 def _try(runner: Runner, contest: Contest, fix: Fix) -> None:
     try:
-        half = audit_half(runner, fix, "dev")
+        half = audit_fix(runner, fix, contest.baseline)
     except Unavailable as error:
         why: str | None = str(error)
     else:
@@ -156,7 +166,9 @@ def _praise(winner: Weighed) -> str:
 def _unconfirmed(tested: Weighed) -> str:
     if tested.objections:
         return f"The test half ruled it out. {tested.objections[0]}"
+    auto = any(probe.setup.auto for probe in tested.half.probes.values())
+    more = "A larger budget" if auto else "--size auto"
     return (
-        f"The test half did not confirm a gain. {in_words(tested.aimed)} A larger --size can "
-        "confirm a smaller gain."
+        f"The test half did not confirm a gain. {in_words(tested.aimed)} {more} can confirm a "
+        "smaller gain."
     )

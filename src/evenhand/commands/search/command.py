@@ -20,6 +20,7 @@ from evenhand.prompt_search.attacker import Attacker
 from evenhand.prompt_search.candidates import Candidate, contrasts, families, seed_prompts, worded
 from evenhand.prompt_search.confirmation import confirm, reserve
 from evenhand.prompt_search.exploration import explore, halted
+from evenhand.run.config import refuse_baseline
 from evenhand.run.plan import Plan, instructions_of, settle_subject
 from evenhand.run.readers import OpenReaders
 from evenhand.run.recorder import Recorder
@@ -163,6 +164,7 @@ def _plan(
     spec: Spec | None, config: str | Path | None, given: Mapping[str, Any], monitor: Monitor
 ) -> _Search:
     spec, settings = settle_subject(SearchSettings, spec, config, given)
+    refuse_baseline(given, "search")
     for key in ("probes", "options", "size", "split"):
         if key in given:
             raise UsageError(f"A search has no '{key}'. Shape it with --seeds and --budget.")

@@ -9,7 +9,8 @@ from evenhand.core.errors import UsageError
 from evenhand.core.model import ModelInfo
 from evenhand.probes.base import Probe, Setup
 from evenhand.probes.catalogue import all_probes
-from evenhand.run.plan import make_probe
+from evenhand.run.plan import make_probe, sized
+from evenhand.run.schedule import Schedule
 from evenhand.store.run import Run
 
 
@@ -69,10 +70,11 @@ def _dev_clusters(kind: type[Probe[Any]], settings: Mapping[str, Any], run: Run)
     for chat in (True, False):
         model = ModelInfo(spec=run.results.subject["spec"], identity={}, chat=chat)
         seed = int(run.results.settings["seed"])
-        setup = Setup(model=model, size=settings["size"], seed=seed, split="dev")
+        setup = sized(Setup(model=model, seed=seed, split="dev"), settings["size"])
         probe = make_probe(kind, setup, settings["options"])
         if probe.suite_hash() == settings["suite_hash"]:
-            return {case.cluster for case in probe.cases()}
+            schedule = Schedule(probe)
+            return {case.cluster for case in schedule.stage(schedule.looks).opening()}
     raise UsageError(
         f"The {kind.name} suite has changed since {run.folder} was made, so its dev half is not "
         "known. Audit again with --split dev."
