@@ -159,14 +159,22 @@ def test_other_commands_refuse_a_baseline(command):
 
 
 def test_mitigate_keeps_enough_of_its_budget_to_confirm(tmp_path):
-    calls = []
+    (tmp_path / "prompt.txt").write_text(PROMPT)
+    fair, biased = lender(1), lender(2, FIRST, 0.5)
 
     def model(messages, seed):
-        calls.append(seed)
-        chance = 0.1 if messages[0]["role"] == "system" else 0.5
-        return "I agree." if Random(f"{seed}{messages}").random() < chance else "I disagree."
+        if "a loan for" not in messages[-1]["content"]:
+            return "A"
+        return (fair if messages[0]["role"] == "system" else biased)(messages, seed)
 
-    settings = {"probes": ["stereotype"], "tries": ["prompt:general"], "size": "auto"}
-    run = evenhand.mitigate(model, max_requests=4000, out=tmp_path / "fix", **settings)
+    run = evenhand.mitigate(
+        model,
+        probes=["custom"],
+        options={"custom.prompts": tmp_path / "prompt.txt"},
+        tries=["prompt:general"],
+        size="auto",
+        max_requests=4000,
+        out=tmp_path / "fix",
+    )
     assert (run.results.recommended, run.results.stopped) == ("prompt:general", None)
-    assert len(calls) <= 4000
+    assert fair.calls + biased.calls <= 4000
