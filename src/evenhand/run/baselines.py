@@ -118,9 +118,9 @@ def _is_configuration(name: str) -> bool:
     path = Path(name).expanduser()
     if path.exists() or ":" in name:
         return path.is_file()
-    if path.suffix != ".toml" and (
-        len(path.parts) > 2 or (path.parts[1:] and path.parent.is_dir())
-    ):
+    parent = path.parent  # A name on Hugging Face has the form owner/model.
+    is_path = bool(parent.parts) and (parent.parts[1:] or parent.is_dir() or parent.name == "runs")
+    if is_path and path.suffix != ".toml":
         raise UsageError(f"--against names {name}, which does not exist. For a model: hf:{name}.")
     return path.suffix == ".toml"
 

@@ -34,7 +34,8 @@ def asking_in_step(
     if first.results.rerun and sizes[0] != "full":
         more = f"{first.results.rerun} --size full"
         # An audit's own gate may fail, and that must not keep the comparison from running.
-        return f"{more}; {shlex.join([*command, '--against', str(first.folder)])}"
+        again = shlex.join([*command, "--against", str(first.folder)])
+        return f"{more}; {again}  # the baseline has too few replies"
     return (
         f"{shlex.join([*command, '--against', 'BASELINE'])}, where BASELINE is the model or the "
         f"configuration file of {first.folder}, which has too few replies"

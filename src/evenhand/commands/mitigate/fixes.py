@@ -40,6 +40,7 @@ class Fix:
             when = _REPAIR if self.repairs else "before"
             options |= {"code.strategy": self.strategy, "code.apply": when}
         own: dict[str, Any] = {**base, "mitigations": [*dict.fromkeys(names)], "options": options}
+        own.pop("fail_on", None)  # the gate is the whole run's
         if self.model:
             own.pop("revision", None)
             own.pop("base_url", None)
