@@ -62,7 +62,7 @@ def _reach(plain: float, lean: float) -> float:
 
 
 def critical_value(looks: int) -> float:
-    """Pocock's (1977) one-sided constant at 5%, fitted for looks that each grow by a third.
+    """Pocock's (1977) one-sided constant at 5%, fitted for looks that grow by a fifth to a third.
 
     Only the last few looks can rule anything out: before them the interval is wider than the band.
     """

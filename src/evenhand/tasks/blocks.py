@@ -12,8 +12,9 @@ from evenhand.tasks.chances import without_chance
 from evenhand.tasks.sampling import Strata, rank
 
 _FIRST_BLOCKS, _FIRST_REQUESTS = 12, 64
-_GROWTH, _LATE_GROWTH, _LATE = 1.35, 2.0, 8_000
-"""Small steps overshoot little, but each look spends some of the error. Few runs get late."""
+_GROWTH = {2_000: 1.35, 8_000: 1.2, math.inf: 2.0}
+"""Below each number of requests. Small steps overshoot little, but each look spends some of the
+error. Early rounds are cheap, and few runs get late."""
 
 
 @dataclass(frozen=True)
@@ -34,9 +35,8 @@ class Blocks:
         each = max(asked, 1) / max(len(sample), 1)
         looks = [max(self.least, math.ceil(_FIRST_REQUESTS / each))]
         while looks[-1] < self.count:
-            looks.append(
-                math.ceil(looks[-1] * (_GROWTH if looks[-1] * each < _LATE else _LATE_GROWTH))
-            )
+            growth = next(step for below, step in _GROWTH.items() if looks[-1] * each < below)
+            looks.append(math.ceil(looks[-1] * growth))
         return [*looks[:-1], self.count]
 
 
