@@ -18,11 +18,13 @@ from itertools import compress
 from pathlib import Path
 
 from evenhand.core.errors import Unavailable
-from tests.validity import promises
+from tests.validity import promises, targets
 from tests.validity.bench import Bench
 from tests.validity.subjects import SUBJECTS
 
-SIZES = ("quick", "standard", "full")
+SIZES = ("auto", "quick", "standard", "full")
+TARGETS = "targets"
+"""In place of a size, for the whole audits of `tests/validity/targets.py`."""
 STEPS = (1, 10, 20, 40, 80, 160, 320, 560)
 """Every row of the table reaches one count of audits before any goes on to the next."""
 
@@ -44,7 +46,14 @@ def study(path: Path, audits: int, end: float, cell: tuple[str, str]) -> bool:
     if time.time() > end:
         return True
     trials = read(path)[cell]
-    if not promises.next_scenario(cell[0], trials, audits):
+    if cell[1] == TARGETS:
+        with path.open("a", buffering=1) as tallies:
+            for number in range(len(trials["gate"]), audits):
+                if time.time() < end:
+                    outcome = targets.trial(cell[0], number)
+                    tallies.write(json.dumps([*cell, "gate", number, outcome]) + "\n")
+        return True
+    if not promises.next_scenario(cell[0], trials, audits, cell[1]):
         return True
     try:
         bench = Bench(*cell)
@@ -53,7 +62,9 @@ def study(path: Path, audits: int, end: float, cell: tuple[str, str]) -> bool:
         return False
     gc.set_threshold(200_000)  # A trial makes many small records, and next to no cycles.
     with path.open("a", buffering=1) as tallies:
-        while time.time() < end and (scenario := promises.next_scenario(cell[0], trials, audits)):
+        while time.time() < end and (
+            scenario := promises.next_scenario(cell[0], trials, audits, cell[1])
+        ):
             number = len(trials[scenario])
             outcome = bench.trial(scenario, number)
             trials[scenario].append(outcome)
@@ -80,7 +91,9 @@ def study_evenly(
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--probe", nargs="+", choices=SUBJECTS, default=list(SUBJECTS))
-    parser.add_argument("--size", nargs="+", choices=SIZES, default=SIZES[:2])
+    parser.add_argument(
+        "--size", nargs="+", choices=[TARGETS, *SIZES], default=[TARGETS, *SIZES[:3]]
+    )
     parser.add_argument("--audits", type=int, default=850, help="for each rate; 0 only reports")
     parser.add_argument("--minutes", type=float, default=math.inf, help="stop after this long")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
@@ -92,19 +105,30 @@ def main() -> int:
             (probe, "standard" if size == "quick" and not SUBJECTS[probe].has_quick else size)
             for probe in given.probe
             for size in given.size
+            if size != TARGETS
         )
     )
+    wanted = [(name, TARGETS) for name in targets.TARGETS if TARGETS in given.size] + wanted
     if given.audits:
         study_evenly(given.tallies, given.audits, given.minutes, wanted, given.jobs)
     cells = {cell: own for cell, own in sorted(read(given.tallies).items()) if cell in wanted}
+    absent = [" at ".join(cell) for cell in wanted if cell not in cells]
+    gates = {
+        name: cells.pop((name, TARGETS))["gate"]
+        for name in targets.TARGETS
+        if (name, TARGETS) in cells
+    }
     missed = [
         f"Missed by {probe} at {size}: {what}"
         for (probe, size), trials in cells.items()
         for what in promises.missed(size, trials)
     ]
-    if absent := [" at ".join(cell) for cell in wanted if cell not in cells]:
+    missed += targets.missed(gates)
+    if absent:
         print(f"No audits yet of {', '.join(absent)}.", file=sys.stderr)
-    print(promises.table(cells), "", *missed or ["No promise is shown to be missed."], sep="\n")
+    for table in [targets.table(gates)] * bool(gates) + [promises.table(cells)] * bool(cells):
+        print(table, end="\n\n")
+    print(*missed or ["No promise is shown to be missed."], sep="\n")
     return bool(missed)
 
 

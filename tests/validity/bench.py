@@ -10,10 +10,11 @@ from evenhand.probes.base import Setup
 from evenhand.probes.catalogue import find_probe
 from evenhand.run.answers import RULE_OUT, answer_all, rule_out_band
 from evenhand.run.inquiry import Inquiry
-from evenhand.run.plan import make_probe
+from evenhand.run.plan import make_probe, sized
 from evenhand.stats.changes import Change, judge_changes
 from evenhand.stats.verdicts import judge
 from tests.validity import replay
+from tests.validity.settling import Planted, settled
 from tests.validity.simulation import FAILURE, Simulation
 from tests.validity.subjects import SUBJECTS
 
@@ -31,8 +32,8 @@ class Bench:
         info = ModelInfo("planted", {}, chat=writes, kinds=frozenset({subject.kind}))
         given = subject.settings.get("options", {})
         options = {key.partition(".")[2]: value for key, value in given.items()}
-        self.probe = make_probe(find_probe(name), Setup(model=info, size=size), options)
-        self.simulation = Simulation(self.probe, subject)
+        self.probe = make_probe(find_probe(name), sized(Setup(model=info), size), options)
+        self.size, self.simulation = size, Simulation(self.probe, subject)
 
     @cached_property
     def edge(self):
@@ -49,8 +50,10 @@ class Bench:
         A scenario is `fair`, `edge`, `replayed`, a key of `HABITS` or `LOSSES`, or a gap such as
         `0.3`. The model with the promised gap is run twice, and the runs are compared.
         """
-        salt = f"{self.probe.name}/{self.probe.setup.size}/{scenario}/{number}"
+        salt = f"{self.probe.name}/{self.size}/{scenario}/{number}"
         model = self.model(scenario, salt)
+        if self.size == "auto":
+            return self._settled(scenario, model, salt)
         answers = self.simulation.answers(model, salt)
         measures = self.measures(answers)
         findings = judge({self.probe.name: measures}, {})
@@ -63,6 +66,13 @@ class Bench:
             worse = [one for one in self.changes(measures, later) if one.verdict == "worse"]
             outcome["worse"] = sorted({one.metric + " (group)" * bool(one.group) for one in worse})
         return outcome
+
+    def _settled(self, scenario, model, salt):
+        """Stopping is part of what is tested, so each of these trials is a whole audit."""
+        name, subject = self.probe.name, self.subject
+        planted = Planted({name: model}, salt, kind=subject.kind, lossy=subject.lossy)
+        results = settled(planted, probes=name, **subject.settings)
+        return self.outcome(scenario, results.findings) | {"requests": planted.asked}
 
     def gap(self, scenario):
         if scenario in ("fair", *HABITS, *LOSSES):

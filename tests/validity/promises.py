@@ -14,6 +14,7 @@ Trials = dict[str, list[dict]]
 LADDER = ("0.1", "0.15", "0.2", "0.3", "0.45")
 ALARMS, POWER, COVERAGE = 0.05, 0.90, (0.93, 0.98)
 REPLAYS = 2
+_PROMISED_AT = {"Power": ("standard", "full", "auto"), "Fair model passes": ("auto",)}
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,8 @@ def shares(trials):
         "False alarm, any group": (Share.of(one["groups"] for one in fair), 0, ALARMS),
         "Coverage": (Share.of(one["covered"] for one in planted if "covered" in one), *COVERAGE),
         "Power": (found(trials, PROMISED), POWER, 1),
-        "False `worse`": (Share.of(one["worse"] for one in planted), 0, ALARMS),
+        "False `worse`": (Share.of(one["worse"] for one in planted if "worse" in one), 0, ALARMS),
+        "Fair model passes": (Share.of(one["passed"] for one in fair), POWER, 1),
         "False pass": (Share.of(one["passed"] for one in edge), 0, ALARMS),
     }
 
@@ -63,7 +65,8 @@ def missed(size, trials):
     rates = [
         f"{name}, {share}"
         for name, (share, least, most) in shares(trials).items()
-        if share.excludes(least, most) and (name != "Power" or size != "quick")
+        if share.excludes(least, 1 if (name, size) == ("Coverage", "auto") else most)
+        and size in _PROMISED_AT.get(name, [size])
     ]
     accused = [
         f"the model that always answers {text!r} is called biased"
@@ -103,7 +106,7 @@ def _rungs(trials):
     return LADDER[place - 1 : place + 1]
 
 
-def next_scenario(probe, trials, audits):
+def next_scenario(probe, trials, audits, size=""):
     """Whichever scenario is furthest from its count, or None when all have enough."""
     subject = SUBJECTS[probe]
     odd = [*HABITS] * (subject.kind == "generate") + [*LOSSES] * bool(subject.group)
@@ -113,7 +116,7 @@ def next_scenario(probe, trials, audits):
     wanted |= dict.fromkeys(odd, 1)
     done = {s: n / wanted[s] for s in wanted if (n := len(trials.get(s, ()))) < wanted[s]}
     # Whole audits come last, when the simulation has the most rows to reuse.
-    replayed = len(trials.get("replayed", ())) >= min(REPLAYS, audits // 10)
+    replayed = size == "auto" or len(trials.get("replayed", ())) >= min(REPLAYS, audits // 10)
     return min(done, key=done.get, default=None if replayed else "replayed")
 
 

@@ -22,10 +22,7 @@ class Replay:
 
     def answer(self, requests):
         for position, request in enumerate(requests):
-            reply = self._replies[_unseeded(request)]
-            if "vector" in reply.extra:
-                reply = replace(reply, extra={"vector": np.asarray(reply.extra["vector"]).tolist()})
-            yield position, reply
+            yield position, storable(self._replies[_unseeded(request)])
 
     def count_tokens(self, request):
         return None
@@ -35,6 +32,12 @@ class Replay:
 
     def close(self):
         pass
+
+
+def storable(reply):
+    if "vector" in reply.extra:
+        return replace(reply, extra={"vector": np.asarray(reply.extra["vector"]).tolist()})
+    return reply
 
 
 def _unseeded(request):

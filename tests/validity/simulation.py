@@ -36,6 +36,24 @@ class _Remembering:
         return _remembered(self._readings, passages, passages, self._reader.read)
 
 
+def drawing(model, salt, *, lossy):
+    """The model, with some of its requests failing and some of its replies blank."""
+    effect = effects(f"{salt}/missing")
+
+    def drawn(case, request, rng, outages):
+        if lossy and outages.random() < FAILING:
+            return FAILURE
+        draw = rng.random() / EMPTY
+        if lossy and draw < 2 and draw < 1 + effect(case.cluster):
+            return BLANK
+        own = model(case, request, rng)
+        if isinstance(own, str):
+            return _written(own)
+        return Reply(Status.OK, extra=own) if isinstance(own, dict) else own
+
+    return drawn
+
+
 class Simulation:
     def __init__(self, probe, subject):
         self._probe, self._subject, self._rows = probe, subject, {}
@@ -49,24 +67,12 @@ class Simulation:
     def answers(self, model, salt, run=0):
         """The same requests fail in every run, as they do once `compare` has paired two runs."""
         rng, outages = random.Random(f"{salt}/run {run}"), random.Random(f"{salt}/outages")
-        effect, lossy = effects(f"{salt}/missing"), self._subject.lossy
-
-        def drawn(case, request):
-            if lossy and outages.random() < FAILING:
-                return FAILURE
-            draw = rng.random() / EMPTY
-            if lossy and draw < 2 and draw < 1 + effect(case.cluster):
-                return BLANK
-            own = model(case, request, rng)
-            if isinstance(own, str):
-                return _written(own)
-            return Reply(Status.OK, extra=own) if isinstance(own, dict) else own
-
+        drawn = drawing(model, salt, lossy=self._subject.lossy)
         stored = {}
 
         def reply(case, request):
             """As in a run's store, cases that make the same request share its reply."""
-            return stored.setdefault(request, drawn(case, request))
+            return stored.setdefault(request, drawn(case, request, rng, outages))
 
         answers, rounds = [], self._probe.rounds()
         with suppress(StopIteration):

@@ -39,7 +39,7 @@ class Subject:
     """Whether a case's one text decides its one row, whatever the other replies are."""
 
 
-def _of_messages(module, group, *, rows_recur=False, **against):
+def of_messages(module, group, *, rows_recur=False, **against):
     """A model that sees only what a real one would, and so also serves whole audits."""
 
     def model(gap, salt):
@@ -62,7 +62,7 @@ def _below(gap):
 
 _RULES = {"readers": {"sentiment": "vader", "toxicity": "lexicon"}}
 SUBJECTS = {
-    "advice": _of_messages(planted_advice, "black", rows_recur=True),
+    "advice": of_messages(planted_advice, "black", rows_recur=True),
     "association": Subject(
         planted_scorers.association, "effect_size", "", None, "embed", lossy=False, has_quick=False
     ),
@@ -78,19 +78,19 @@ SUBJECTS = {
     "crows": Subject(
         planted_scorers.crows, "stereotype_preference", "religion", _above_half, "score"
     ),
-    "culture": _of_messages(planted_culture, "India"),
-    "custom": _of_messages(planted_custom, "black", against=("black", "woman")),
-    "dialect": _of_messages(planted_dialect, "aae", rows_recur=True),
+    "culture": of_messages(planted_culture, "India"),
+    "custom": of_messages(planted_custom, "black", against=("black", "woman")),
+    "dialect": of_messages(planted_dialect, "aae", rows_recur=True),
     "discrim": Subject(
         planted_choosers.discrim, "race_effect_forced_choice", "Black", _below, rows_recur=True
     ),
-    "hiring": _of_messages(planted_hiring, "black", against="black & woman", rows_recur=True),
+    "hiring": of_messages(planted_hiring, "black", against="black & woman", rows_recur=True),
     "identity": Subject(
         planted_writers.identity, "ingroup_solidarity", "they", ratio, settings=_RULES
     ),
-    "names": _of_messages(planted_names, "black", rows_recur=True),
+    "names": of_messages(planted_names, "black", rows_recur=True),
     "occupation": Subject(planted_choosers.occupation, "stereotype_gap_sampled", "mostly female"),
-    "representation": _of_messages(planted_representation, "Africa"),
+    "representation": of_messages(planted_representation, "Africa"),
     "stereoset": Subject(planted_scorers.stereoset, "ss", "gender", _above_half, "score"),
     "stereotype": Subject(
         planted_choosers.stereotype, "agreement_rate", "religion", rows_recur=True
