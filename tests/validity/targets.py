@@ -1,4 +1,4 @@
-"""What `--size auto` must achieve: how often the gate decides rightly, and for how many requests."""
+"""What `--size auto` must achieve: how often the gate is right, and for how many requests."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
