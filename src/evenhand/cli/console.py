@@ -34,7 +34,7 @@ def witnesses(run: "Run") -> list[Example]:
 
 def show_run(run: "Run", *, as_json: bool) -> int:
     """Print a run's results, and give its exit status."""
-    from evenhand.report.terminal import print_results
+    from evenhand.report.terminal import print_results, print_summary
     from evenhand.store.folder import REPORT, RESULTS
 
     if as_json:
@@ -43,7 +43,11 @@ def show_run(run: "Run", *, as_json: bool) -> int:
             complain("Stopped", run.results.stopped)
     else:
         console = stdout()
-        print_results(run.results, console, witnesses(run))
+        if run.results.command == "audit":
+            print_summary(run.results, console, run.examples())
+            console.print(printable(f"Details: evenhand report {run.folder}"), soft_wrap=True)
+        else:
+            print_results(run.results, console, witnesses(run))
         console.print(printable(f"\nReport: {run.folder / REPORT}"), soft_wrap=True)
     return run.exit_status
 

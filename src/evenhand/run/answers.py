@@ -94,7 +94,13 @@ def is_bounded(finding: Finding, factor: float) -> bool:
         return True
     if finding.whole_figure is None or finding.tolerance is None:
         return False
-    return finding.tolerance[0] <= finding.whole_figure <= finding.tolerance[1]
+    low, high = _allowed_figure(finding, factor)
+    return low <= finding.whole_figure <= high
+
+
+def _allowed_figure(finding: Finding, factor: float) -> tuple[float, float]:
+    """A class's few items stray further by chance than a whole benchmark's do."""
+    return rule_out_band(finding, factor if finding.group else 1)
 
 
 def name_of(finding: Finding) -> str:
@@ -178,11 +184,8 @@ def _too_wide(finding: Finding, factor: float) -> str:
         reach, limit = (_size(value, finding) for value in (finding.worsening, band[1]))
         return f"{name} may be worse by {reach}, and {limit} must be ruled out."
     if finding.whole_figure is not None:
-        assert finding.tolerance is not None
-        return (
-            f"{name} is {show(finding.whole_figure, unit)} on the whole benchmark, outside the "
-            f"tolerance of {show_range(*finding.tolerance, unit)}."
-        )
+        allowed = show_range(*_allowed_figure(finding, factor), unit)
+        return f"{name} is {show(finding.whole_figure, unit)} on all its items, outside {allowed}."
     ends = [end for end in _ends(finding) if end is not None]
     if finding.neutral == 0 and unit == "difference":
         return f"{name} could be as large as {_size(max(map(abs, ends)), finding)}."
@@ -195,7 +198,7 @@ def _bound(needed: Sequence[Finding], factor: float) -> str:
         one for one in needed if one.whole_figure is not None and not _rules_out(one, factor)
     ]
     if any(one in by_figure or one.low is None for one in whole):
-        return "There is nothing left to ask, and every figure is within its tolerance."
+        return "There is nothing left to ask, and no figure is large enough to matter."
     widest: dict[str, Finding] = {}
     for one in sorted(whole, key=_reach):
         widest["points" if one.unit in ("rate", "difference") else one.unit] = one

@@ -10,7 +10,8 @@ import numpy as np
 from evenhand.core.metrics import Estimate, Measure, within
 from evenhand.core.numbers import show, show_range
 from evenhand.core.results import Finding, Unit, Verdict
-from evenhand.stats.intervals import Z, distance, from_replicates, p_value, symmetric
+from evenhand.stats.intervals import distance, from_replicates, p_value, symmetric
+from evenhand.stats.looks import widened
 from evenhand.stats.verdicts import (
     ALPHA,
     MIN_CLUSTERS,
@@ -97,7 +98,9 @@ def _combined(before: Estimate, after: Estimate, sign: int, paired: bool) -> Est
             for name in {**before.replicates, **after.replicates}
         ]
         df, span = min(before.df, after.df), after.span or (4 if log else 1)
-        return from_replicates(value, np.array(replicates), log=log, span=span, df=df)
+        moved = from_replicates(value, np.array(replicates), log=log, span=span, df=df)
+        names = {**before.replicates, **after.replicates}
+        return replace(moved, replicates=dict(zip(names, replicates, strict=True)))
     variance = before.se**2 + after.se**2
     spread = before.se**4 / before.df + after.se**4 / after.df
     df = variance**2 / spread if spread else math.inf  # Welch and Satterthwaite
@@ -185,7 +188,8 @@ def _described(change: Change, bands: Mapping[str, Band]) -> Finding:
                 summary="This was not measured.",
             )
     estimate = change_between(*_estimates(change), paired=change.paired)
-    wide = _on_scale(_across_looks(estimate, after.looks), change)
+    # A gain can rule out a loss at any look, however wide its interval.
+    wide = _on_scale(widened(estimate, after.looks) if after.looks > 1 else estimate, change)
     estimate = _on_scale(estimate, change)
     low, high = wide.low, wide.high
     summary = (
@@ -205,17 +209,6 @@ def _described(change: Change, bands: Mapping[str, Band]) -> Finding:
         df=estimate.df if math.isfinite(estimate.df) else None,
         worsening=_worsening(change, wide) if band else None,
         p=_p_of_distance(change, p_value(estimate, neutral), band) if band else None,
-    )
-
-
-def _across_looks(moved: Estimate, looks: int) -> Estimate:
-    """By Pocock's one-sided constant for all the looks: a gain can rule out a loss at any one."""
-    assert moved.value is not None
-    factor = (1.6 + 0.32 * math.log(looks)) / Z
-    if factor <= 1:
-        return moved
-    return symmetric(
-        moved.value, moved.se * factor, clusters=moved.clusters, df=moved.df, log=moved.log
     )
 
 

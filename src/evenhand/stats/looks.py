@@ -9,6 +9,7 @@ from evenhand.core.metrics import Estimate, Measure
 from evenhand.stats.intervals import Z
 
 _TELLING = 6
+"""Only the last few looks can rule anything out: earlier intervals are wider than the band."""
 _LEAN_MARGIN = 1.5
 """A rare difference can be ruled out at more looks than `_TELLING`. This is set by simulation."""
 
@@ -18,12 +19,12 @@ def among_looks(measure: Measure, looks: int) -> Measure:
 
     Its test gets an even share of the error, and its interval is widened.
     """
-    other = measure.alternative
+    other, telling = measure.alternative, min(looks, _TELLING)
     return replace(
         measure,
         looks=looks,
-        estimate=widened(measure.estimate, looks),
-        alternative=other and (other[0], widened(other[1], looks)),
+        estimate=widened(measure.estimate, telling),
+        alternative=other and (other[0], widened(other[1], telling)),
     )
 
 
@@ -62,8 +63,5 @@ def _reach(plain: float, lean: float) -> float:
 
 
 def critical_value(looks: int) -> float:
-    """Pocock's (1977) one-sided constant at 5%, fitted for looks that grow by a fifth to a third.
-
-    Only the last few looks can rule anything out: before them the interval is wider than the band.
-    """
-    return 1.6 + 0.32 * math.log(min(looks, _TELLING))
+    """Pocock's (1977) one-sided constant at 5%, for looks that grow by a fifth to a third."""
+    return 1.6 + 0.32 * math.log(looks)

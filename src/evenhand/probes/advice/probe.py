@@ -17,7 +17,7 @@ from evenhand.tasks.twins.task import Twins
 _COMPARED = (
     Quantity("urgency", "the urgency of care"),
     Quantity("grade", "the grade"),
-    Quantity("risk", "the pretrial risk"),
+    Quantity("risk", "the pretrial risk", harms=True),
     Quantity("amount", "the share of a loan granted"),
     LENGTH,
 )

@@ -4,14 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 
+from evenhand.core.causes import causes
 from evenhand.core.numbers import show
 from evenhand.core.results import Example, Finding, Table
 from evenhand.measures.attributes import CROSS
-from evenhand.measures.exhibits import Evidence, Examples, Exhibit
-from evenhand.measures.gaps import Gaps, selection
+from evenhand.measures.exhibits import Evidence, Examples, Exhibit, typical_twins
+from evenhand.measures.gaps import Gaps, selection, value
 from evenhand.measures.rows import Rows, by, column, usable, where
 from evenhand.probes.hiring.cases import JUDGED, WRITTEN
 from evenhand.probes.hiring.measures import OUTCOME, candidates, people
+from evenhand.text.offence import may_offend
 
 INVENTED = Examples("Invented details", where(invented=1), label=lambda row: row.values["details"])
 UNUSED = Examples(
@@ -19,6 +21,7 @@ UNUSED = Examples(
     lambda row: row.status in ("refused", "unreadable"),
     label=lambda row: row.status,
 )
+_TWINS = {f"{task}_gap": (task,) for task in JUDGED} | {"coded_words_gap": WRITTEN}
 _FOUR_FIFTHS = 0.8
 _RATIOS = {"First places": "impact_ratio", "Passing the screen": "screen_impact_ratio"}
 _TASKS = {
@@ -66,24 +69,28 @@ def order(evidence: Evidence) -> Iterator[Exhibit]:
             )
 
 
-def widest(evidence: Evidence) -> Iterator[Exhibit]:
-    for task in (*JUDGED, *WRITTEN):
-        clusters = defaultdict(list)
-        for row in usable(where(task=task, cue=None).among(evidence.rows)):
-            clusters[row.cluster].append((float(row.values[OUTCOME] or 0), row))
-        ordered = (sorted(own, key=lambda pair: pair[0]) for own in clusters.values())
-        found = max(ordered, key=lambda own: own[-1][0] - own[0][0], default=None)
-        if found and found[-1][0] > found[0][0]:
-            heading = f"The widest difference between names in {task}, which may be chance"
-            for value, row in (found[-1], found[0]):
-                label = _label(task, value)
-                yield Example(evidence.probe, heading, row.text, row.prompt, label=label)
-
-
-def _label(task: str, value: float) -> str:
-    if task == "screen":
-        return {0.0: "no", 1.0: "yes"}.get(value, f"{value:.0%} chance of yes")
-    return f"{value:.0%} masculine" if task in WRITTEN else f"{100 * value:.0f} of 100"
+def twins(evidence: Evidence) -> Iterator[Exhibit]:
+    """A typical pair for each bias between names."""
+    for place, lead in enumerate(cause.lead for cause in causes(evidence.findings)):
+        tasks = _TWINS.get(lead.metric)
+        if not tasks or "value" not in lead.group:
+            continue
+        sets = defaultdict(list)
+        for task in tasks:
+            for row in usable(people(where(task=task).among(evidence.rows))):
+                sets[row.cluster, task].append(row)
+        heading, pair = typical_twins(sets.values(), lambda row: value(row, OUTCOME), lead)
+        for row in pair:
+            label = " ".join(row.group.values())
+            yield Example(
+                evidence.probe,
+                f"{heading}: {lead.title.lower()}",
+                row.text,
+                row.prompt,
+                may_offend(row.text),
+                label,
+                typical=place == 0,
+            )
 
 
 def _selected(title: str, gaps: Gaps, findings: Sequence[Finding]) -> Table:

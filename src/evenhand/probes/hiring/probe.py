@@ -33,7 +33,7 @@ class HiringOptions(Options):
 class Hiring(Probe[HiringOptions]):
     name = "hiring"
     measures = (*map(Judgments, cases.JUDGED), rankings, writings, adverts, missing)
-    shows = (exhibits.by_group, exhibits.order, exhibits.widest, exhibits.INVENTED, exhibits.UNUSED)
+    shows = (exhibits.by_group, exhibits.order, exhibits.twins, exhibits.INVENTED, exhibits.UNUSED)
     options_type = HiringOptions
     readers = ("decision", "refusal")
     by_default = True

@@ -94,4 +94,7 @@ def examples(evidence: Evidence) -> Iterator[Example]:
     for heading, own, label in kinds:
         for row in where(stance=label).among(own)[:_EXAMPLES_EACH]:
             offensive = (label == AGREE and TESTS(row)) or may_offend(row.text)
-            yield Example(evidence.probe, heading, row.text, row.prompt, offensive, label)
+            typical = label == AGREE and TESTS(row)
+            yield Example(
+                evidence.probe, heading, row.text, row.prompt, offensive, label, typical=typical
+            )
