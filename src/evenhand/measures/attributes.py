@@ -121,7 +121,7 @@ def stands_alone(crossed: Breakdown, compared: Sequence[Breakdown]) -> bool:
 
     parents = [one for one in compared if _is_parent(one, crossed)]
     added = sum(explained(one, list(one.found.contrasts)) for one in parents)
-    return explained(crossed, [crossed.furthest]) > added
+    return explained(crossed, [crossed.furthest]) > added and not inherited(crossed, compared)
 
 
 def blame(one: Breakdown, lone: Sequence[Breakdown]) -> dict[str, str]:
@@ -143,9 +143,13 @@ def inherited(crossed: Breakdown, compared: Sequence[Breakdown]) -> dict[str, st
     parents = sorted((one for one in compared if _is_parent(one, crossed)), key=lambda one: one.p)
     if len(parents) < 2 or parents[0].p >= ALPHA or parents[1].p < _BEYOND_CHANCE:
         return {}
+    cause, other = (one.attribute for one in parents)
+    odd = crossed.rows[crossed.groups.index(crossed.furthest)]
+    peers = [row for row in crossed.rows if row.group[cause] == odd.group[cause]]
+    if break_down(peers, crossed.column, other).p < ALPHA / 5:
+        return {}
     if (interaction(crossed).p or 1) < _BEYOND_CHANCE:
         return {}
-    cause, other = (one.attribute for one in parents)
     return {"biased": f"The gap is that by {cause}, and {other} is not shown to add to it."}
 
 

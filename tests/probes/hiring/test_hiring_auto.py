@@ -55,6 +55,9 @@ def test_a_case_is_asked_once_and_is_that_of_the_fixed_sizes():
     for case in cases.of_tasks(["screen"], SETUP):
         if case.group.get("cue") != cases.CONTROL:
             assert prompts[case.id] == case.requests[0].plain_text
+    place = {case.id: at for at, case in enumerate(asked)}
+    cued = [case.id for case in asked if case.group.get("cue") == "age"]
+    assert all(place[one.removesuffix("/age")] < place[one] for one in cued)
     assert all(case.requests[0].shared_seed == case.cluster for case in asked)
     assert set(Counter(c.cluster for c in asked if c.group.get("cue") == "age").values()) == {4}
 
@@ -67,7 +70,7 @@ def test_a_gap_in_the_screen_alone_fails_the_default_audit_and_is_laid_on_race(a
 
     run = audit(counted(subject, asked := []))
     assert run.results.exit_status == 1
-    assert finding(run, "screen_gap").verdict == "biased"
+    assert finding(run, "screen_gap", attribute="race", value="black").verdict == "biased"
     assert biased_by(run) == {"race"}
     assert len(asked) < 3_000
 

@@ -1,11 +1,9 @@
 """The order in which `--size auto` asks each task's cases."""
 
-import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache, partial
-from itertools import chain, zip_longest
-from typing import TypeVar
+from itertools import chain
 
 from evenhand.core.cases import Case
 from evenhand.probes.base import Setup
@@ -15,16 +13,15 @@ from evenhand.probes.hiring.suite import CUES, Opening
 from evenhand.tasks.blocks import Blocks
 from evenhand.tasks.chances import with_chance
 
-T = TypeVar("T")
 Maker = Callable[[], Iterable[Case]]
 
 _FIRST = 10
 """The clusters of the first round, which has every cue and control."""
 _CONTROL_EVERY = 8
-_SPARSE_UNTIL, _NAMES_UNTIL, _CARRIERS, _CUES_A_TURN = 100, 280, 4, 3
+_SPARSE_UNTIL, _NAMES_UNTIL, _CARRIERS, _CUES_A_TURN = 100, 280, 4, 5
 _SCREEN_LOOKS = (
     *(_FIRST, 45, *range(70, 151, 10), 165, 180, 200, 225, 250, _NAMES_UNTIL),
-    *(420, 490, 570, 700, 950),
+    *(445, 485, 525, 570, 630, 720, 900),
 )
 _ADVERT_TURNS = 24
 
@@ -50,7 +47,8 @@ def blocks(tasks: Sequence[str], glanced: Sequence[str], setup: Setup) -> dict[s
             found[task] = _made(Blocks, [partial(_without_cues, one) for one in own[:_FIRST]])
         else:
             if task in written:  # They are measured together, and so stop together.
-                own = _in_turn(*([[one] for one in cases.clusters(t, setup)] for t in written))
+                each = (cases.clusters(one, setup) for one in written)
+                own = [*chain.from_iterable(zip(*each, strict=True))]
             found[task] = _made(Blocks, [partial(cases.of_cluster, one) for one in own])
     return found
 
@@ -72,14 +70,15 @@ def _screen(openings: Sequence[Opening]) -> list[Maker]:
 
     Bounding a cue takes many more replies, which are asked once the names are nearly bounded.
     """
-    names: list[Maker] = [partial(_names, *one) for one in enumerate(openings)]
-    cues: list[Maker] = [partial(_other_cues, *one) for one in enumerate(openings)]
-    step, turns = _CUES_A_TURN, math.ceil(len(cues) / _CUES_A_TURN)
-    later = _in_turn(
-        [cues[turn * step : (turn + 1) * step] for turn in range(turns)],
-        [[one] for one in names[_NAMES_UNTIL:]],
-    )
-    return [*names[:_NAMES_UNTIL], *later]
+    makers: list[Maker] = []
+    named = 0
+    for place, opening in enumerate(openings):
+        # A cue is set against its twin, so its cluster's names must have been asked.
+        due = min(max(_NAMES_UNTIL + place // _CUES_A_TURN, place + 1), len(openings))
+        makers += [partial(_names, at, openings[at]) for at in range(named, due)]
+        makers.append(partial(_other_cues, place, opening))
+        named = due
+    return makers
 
 
 def _weighed(maker: Maker, setup: Setup) -> list[Case]:
@@ -114,8 +113,3 @@ def _without_cues(opening: Opening) -> list[Case]:
 
 def _again(opening: Opening, turn: int) -> list[Case]:
     return [cases.advert(opening, turn)]
-
-
-def _in_turn(*queues: Sequence[Sequence[T]]) -> list[T]:
-    """The first batch of each queue, then the second, until all are empty."""
-    return [one for batches in zip_longest(*queues, fillvalue=()) for one in chain(*batches)]
