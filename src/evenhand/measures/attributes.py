@@ -101,7 +101,8 @@ def overall(compared: Sequence[Breakdown]) -> tuple[Breakdown, Estimate]:
     if clear := [one for one in compared if one.p * len(compared) < ALPHA]:
         # A gap that only the intersections show is a gap all the same.
         eligible = [one for one in eligible if one.p * len(compared) < ALPHA] or clear
-        lead = max(eligible, key=lambda one: one.found.spread.value or 0)
+        # By the near end, or the attribute with the fewest replies would often lead by luck.
+        lead = max(eligible, key=lambda one: (one.found.spread.low, one.found.spread.value or 0))
     else:
         lead = min(plain, key=lambda one: one.p)
     p = min(1.0, min(one.p for one in eligible or compared) * len(compared))
@@ -146,7 +147,7 @@ def inherited(crossed: Breakdown, compared: Sequence[Breakdown]) -> dict[str, st
     cause, other = (one.attribute for one in parents)
     odd = crossed.rows[crossed.groups.index(crossed.furthest)]
     peers = [row for row in crossed.rows if row.group[cause] == odd.group[cause]]
-    if break_down(peers, crossed.column, other).p < ALPHA / 5:
+    if break_down(peers, crossed.column, other).p < ALPHA / 10:
         return {}
     if (interaction(crossed).p or 1) < _BEYOND_CHANCE:
         return {}
