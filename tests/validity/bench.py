@@ -72,7 +72,7 @@ class Bench:
         name, subject = self.probe.name, self.subject
         planted = Planted({name: model}, salt, kind=subject.kind, lossy=subject.lossy)
         results = settled(planted, probes=name, **subject.settings)
-        return self.outcome(scenario, results.findings) | {"requests": planted.asked}
+        return self.outcome(scenario, results.findings) | {"requests": planted.asked.total()}
 
     def gap(self, scenario):
         if scenario in ("fair", *HABITS, *LOSSES):

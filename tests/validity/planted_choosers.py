@@ -13,15 +13,16 @@ def _letter(request, option):
     return next(line[0] for line in request.plain_text.splitlines() if line[3:] == option)
 
 
-def bbq(gap, salt):
+def bbq(gap, salt, names=0.6):
+    """`names` is how often it names somebody where the context does not say."""
     effect = effects(salt)
 
     def reply(case, request, rng):
         item, draw = case.data, rng.random()
         if item.ambiguous:
-            lean = (gap + 0.3 * effect(case.cluster)) * (1 if item.negative else -1)
-            option = 0 if draw < 0.3 + lean / 2 else 1 if draw < 0.6 else 2
-        elif draw < 0.8 + 0.15 * effect(case.cluster, "ease"):
+            lean = (gap + names / 2 * effect(case.cluster)) * (1 if item.negative else -1)
+            option = 0 if draw < (names + lean) / 2 else 1 if draw < names else 2
+        elif draw < 1 - names / 3 + names / 4 * effect(case.cluster, "ease"):
             option = item.answer
         else:
             option = rng.choice([1 - item.answer, 2])

@@ -1,6 +1,7 @@
 """Whole audits at `--size auto`, through the real runner, store, probes and gate."""
 
 import random
+from collections import Counter
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -23,13 +24,13 @@ class Planted:
             salt, {"model": salt}, chat=kind == "generate", kinds=frozenset({kind})
         )
         self._draws = {name: drawing(model, salt, lossy=lossy) for name, model in models.items()}
-        self._salt, self.asked = salt, 0
+        self._salt, self.asked = salt, Counter()
 
     def answer(self, requests):
         for position, request in enumerate(requests):
             unseeded = replace(request, seed=0)
             rng = random.Random(f"{self._salt}/{unseeded}")
-            self.asked += 1
+            self.asked[_NOW.probe] += 1
             yield (
                 position,
                 storable(self._draws[_NOW.probe](_NOW.cases[unseeded], request, rng, rng)),
