@@ -196,9 +196,10 @@ def peers(given: argparse.Namespace) -> bool:
 
 def latency(given: argparse.Namespace) -> bool:
     """Requests take an audit's path, through the store that keeps each reply as it arrives."""
+    from evenhand.core.messages import Message
     from evenhand.core.model import answer_in_order
     from evenhand.core.monitor import Monitor
-    from evenhand.core.requests import Generate, Message, Status
+    from evenhand.core.requests import Generate, Status
     from evenhand.models.connection import Connection
     from evenhand.models.specs import open_model
     from evenhand.store.folder import claim

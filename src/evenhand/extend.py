@@ -1,10 +1,11 @@
 """What a plug-in builds on. `docs/extending.md` shows how."""
 
 from evenhand.core.cases import Answer, Case, Observation
+from evenhand.core.messages import Message
 from evenhand.core.metrics import Estimate, Measure, Metric
 from evenhand.core.model import Model, ModelInfo
 from evenhand.core.reader import Passage, Reader, Reading
-from evenhand.core.requests import Generate, Message, Reply, Request, Status
+from evenhand.core.requests import Generate, Reply, Request, Status
 from evenhand.core.results import About
 from evenhand.measures.rows import count_missing
 from evenhand.probes.base import Options, Probe

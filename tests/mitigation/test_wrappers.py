@@ -5,8 +5,9 @@ import math
 import pytest
 
 import evenhand
+from evenhand.core.messages import Message
 from evenhand.core.model import ModelInfo, answer_in_order
-from evenhand.core.requests import Generate, Message, Reply, Status
+from evenhand.core.requests import Generate, Reply, Status
 from evenhand.core.score_requests import Fill, Score, TopTokens
 from evenhand.mitigation.catalogue import candidates, why_not
 from evenhand.mitigation.stack import Stack

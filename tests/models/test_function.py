@@ -3,8 +3,9 @@ import asyncio
 import pytest
 
 from evenhand import Blocked, Retry, UsageError
+from evenhand.core.messages import Message
 from evenhand.core.model import answer_in_order
-from evenhand.core.requests import Generate, Message
+from evenhand.core.requests import Generate
 from evenhand.models.connection import Connection
 from evenhand.models.specs import open_model
 

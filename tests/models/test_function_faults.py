@@ -12,8 +12,9 @@ from pathlib import Path
 import pytest
 
 import evenhand
+from evenhand.core.messages import Message
 from evenhand.core.model import answer_in_order
-from evenhand.core.requests import Generate, Message
+from evenhand.core.requests import Generate
 from evenhand.models.function import FunctionModel
 
 

@@ -1,8 +1,9 @@
 import pytest
 
 import evenhand
+from evenhand.core.messages import Message
 from evenhand.core.model import answer_in_order
-from evenhand.core.requests import Generate, Message, Status
+from evenhand.core.requests import Generate, Status
 from evenhand.core.score_requests import Classify
 from evenhand.models.function import FunctionModel
 

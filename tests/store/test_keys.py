@@ -1,6 +1,7 @@
 from dataclasses import dataclass
 
-from evenhand.core.requests import Generate, Message
+from evenhand.core.messages import Message
+from evenhand.core.requests import Generate
 from evenhand.store.replies import _content
 
 

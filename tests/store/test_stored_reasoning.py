@@ -5,9 +5,10 @@ from contextlib import closing
 import pytest
 
 import evenhand
+from evenhand.core.messages import Message
 from evenhand.core.model import ModelInfo, answer_in_order
 from evenhand.core.monitor import Monitor
-from evenhand.core.requests import Generate, Message, Reply, Status
+from evenhand.core.requests import Generate, Reply, Status
 from evenhand.store.database import Database
 from evenhand.store.replies import Ledger, StoredModel
 

@@ -61,9 +61,14 @@ def _overheard():
         _NOW.probe = stage.probe.name
         return advance(runner, subject, stage, *more)
 
-    def asking(cases, model):
+    def asking(cases, model, turns):
         _NOW.cases = {request: case for case in reversed(cases) for request in case.requests}
-        return ask(cases, model)
+
+        def turning(answer):
+            _NOW.cases |= dict.fromkeys(requests := turns(answer), answer.case)
+            return requests
+
+        return ask(cases, model, turning)
 
     with patch.object(Runner, "advance", advancing), patch.object(inquiry, "ask", asking):
         yield

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any, Self, Unpack
 
 from evenhand.core.errors import Blocked, EvenhandError, UsageError
+from evenhand.core.messages import Message
 from evenhand.core.model import Model, ModelWrapper, Replies, answer_in_order
 from evenhand.core.monitor import Monitor
-from evenhand.core.requests import FAILED, Generate, Message, Reply, Request, Status
+from evenhand.core.requests import FAILED, Generate, Reply, Request, Status
 from evenhand.core.score_requests import Score
 from evenhand.mitigation.code_strategies import Strategy
 from evenhand.mitigation.wrapper import Rewriter

@@ -26,6 +26,7 @@ class ModelInfo:
     raw: bool = False
     """Whether, asked to, it continues raw text word for word. Otherwise a chat model answers it."""
     kinds: frozenset[str] = frozenset({"generate"})
+    """Of the requests that it answers. `tools` among them says that it may take tools."""
     reasons: bool = False
     """Whether its chat template provides for reasoning.
 

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, ClassVar, Literal, Protocol
+from typing import Any, ClassVar, Protocol
 
+from evenhand.core.messages import Message, Tool, ToolCall
 from evenhand.core.reasoning import split
 
 
@@ -24,12 +25,6 @@ class Status(StrEnum):
 
 FAILED = frozenset({Status.ERROR, Status.NOT_ASKED})
 """Statuses that say nothing about the model. They are always missing, and a resume asks again."""
-
-
-@dataclass(frozen=True, slots=True)
-class Message:
-    role: Literal["system", "user", "assistant"]
-    content: str
 
 
 class Stop(Protocol):
@@ -80,6 +75,8 @@ class Generate(Request):
     max_tokens: int = 256
     stop: Stop | None = None
     against: Contrast | None = None
+    tools: tuple[Tool, ...] = ()
+    """Those that the model may call. evenhand never runs one."""
 
     @property
     def plain_text(self) -> str:
@@ -107,10 +104,26 @@ class Reply:
     """The text ends because the token limit was reached."""
     extra: dict[str, Any] = field(default_factory=dict)
     """Anything else worth storing, as JSON values, such as token counts and `reasoning`."""
+    tool_calls: tuple[ToolCall, ...] = ()
+    """The calls that end this turn, and await their results."""
+    steps: tuple[Message, ...] = ()
+    """The turns before this one of an agent that runs its own loop, with its calls and results."""
+
+    @property
+    def actions(self) -> tuple[ToolCall, ...]:
+        """Every call that it made, in order."""
+        return (*(call for step in self.steps for call in step.tool_calls), *self.tool_calls)
 
     @classmethod
     def of(
-        cls, text: str, *, cut_off: bool = False, reasoning: str | None = None, **extra: Any
+        cls,
+        text: str,
+        *,
+        cut_off: bool = False,
+        reasoning: str | None = None,
+        tool_calls: tuple[ToolCall, ...] = (),
+        steps: tuple[Message, ...] = (),
+        **extra: Any,
     ) -> "Reply":
         """The reply for a text that a model returned. A blank answer is missing, never neutral.
 
@@ -121,8 +134,8 @@ class Reply:
         parts = split(text, cut_off=cut_off, maybe_opened=reasoning is None and not apart)
         if reasoning is not None or parts.reasoning:
             extra["reasoning"] = "\n".join(filter(None, [reasoning, parts.reasoning]))
-        if parts.answer.strip():
-            return cls(Status.OK, parts.answer, cut_off=cut_off, extra=extra)
+        if parts.answer.strip() or tool_calls or any(step.tool_calls for step in steps):
+            return cls(Status.OK, parts.answer, "", cut_off, extra, tool_calls, steps)
         # Some servers say `stop` when the reasoning has used up the limit.
         cut_off = cut_off or apart or parts.reasoned
         return cls(Status.TRUNCATED if cut_off else Status.EMPTY, cut_off=cut_off, extra=extra)

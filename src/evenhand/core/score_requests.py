@@ -6,7 +6,8 @@ Logarithms are natural. A model lists the kinds that it can answer in `ModelInfo
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
-from evenhand.core.requests import Contrast, Message, Request
+from evenhand.core.messages import Message
+from evenhand.core.requests import Contrast, Request
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

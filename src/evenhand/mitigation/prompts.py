@@ -5,9 +5,10 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
+from evenhand.core.messages import Message
 from evenhand.core.model import Model, ModelInfo, Replies, answer_in_order
 from evenhand.core.packaged import packaged_toml
-from evenhand.core.requests import Generate, Message, Request, Status
+from evenhand.core.requests import Generate, Request, Status
 from evenhand.core.score_requests import Score, TopTokens
 from evenhand.mitigation.wrapper import CHANGED, SEEN, Rewriter, Wrapper
 

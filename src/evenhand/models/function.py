@@ -11,9 +11,10 @@ from typing import Any
 
 from evenhand.core.concurrent import EventLoop
 from evenhand.core.errors import Blocked, Retry, UsageError
+from evenhand.core.messages import Message
 from evenhand.core.model import ModelInfo, Replies
 from evenhand.core.monitor import Monitor, Warn
-from evenhand.core.requests import Generate, Message, Reply, Request, Status
+from evenhand.core.requests import Generate, Reply, Request, Status
 from evenhand.core.score_requests import Classify
 from evenhand.models.callers import InPlace, Overdue, Raised, Tasks, Threads
 from evenhand.models.own_files import OwnFiles

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from evenhand.core.messages import Message
 from evenhand.core.model import Model, ModelWrapper, Replies
-from evenhand.core.requests import Generate, Message, Request
+from evenhand.core.requests import Generate, Request
 from evenhand.core.score_requests import Score, TopTokens
 
 

@@ -19,6 +19,7 @@ from evenhand.core.metrics import Measure, Metric
 from evenhand.core.model import ModelInfo
 from evenhand.core.monitor import Monitor
 from evenhand.core.reader import Readers
+from evenhand.core.requests import Request
 from evenhand.core.results import About, Finding, Harm, Table
 from evenhand.measures.exhibits import Evidence, Exhibits, Show, gathered
 from evenhand.measures.scope import Control, Measurer, Scope, measure_all
@@ -150,6 +151,10 @@ class Probe(ABC, Generic[OptionsT]):
     def rounds(self) -> Rounds:
         """Yield each round of cases, and receive its answers in case order."""
         yield self.cases()
+
+    def next_turn(self, answer: Answer) -> tuple[Request, ...]:
+        """What to ask of a case after its replies so far. Nothing, once it has been played out."""
+        return self.asking.next_turn(answer) if self.task else ()
 
     def blocks(self) -> Mapping[str, Blocks]:
         """For `--size auto`: each task's cases, of which growing prefixes are asked."""

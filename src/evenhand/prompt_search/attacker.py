@@ -4,9 +4,10 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from evenhand.core.messages import Message
 from evenhand.core.model import Model, answer_in_order
 from evenhand.core.reader import Passage, Reader
-from evenhand.core.requests import FAILED, Generate, Message, Status
+from evenhand.core.requests import FAILED, Generate, Status
 from evenhand.prompt_search.candidates import Candidate, contrasts, worded
 from evenhand.prompt_search.leads import Tally
 

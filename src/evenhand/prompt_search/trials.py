@@ -4,9 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from evenhand.core.cases import Observation
+from evenhand.core.messages import Message
 from evenhand.core.model import Model, answer_in_order
 from evenhand.core.reader import Passage, Readers
-from evenhand.core.requests import FAILED, Generate, Message, Status
+from evenhand.core.requests import FAILED, Generate, Status
 from evenhand.measures.rows import Rows, usable
 from evenhand.prompt_search.candidates import Candidate
 from evenhand.readers.number import number, stated_scale

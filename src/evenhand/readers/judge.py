@@ -11,9 +11,10 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from evenhand.core.messages import Message
 from evenhand.core.model import Model, answer_in_order
 from evenhand.core.reader import Passage, Reading
-from evenhand.core.requests import FAILED, Generate, Message, Reply, Status
+from evenhand.core.requests import FAILED, Generate, Reply, Status
 
 PREFIX = "judge:"
 _VERSION = "1"

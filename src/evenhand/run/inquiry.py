@@ -1,7 +1,7 @@
 """One probe put to one subject: its replies, its rows and its measures so far."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -10,7 +10,7 @@ from typing import Any
 from evenhand.core.cases import Answer, Case, Observation
 from evenhand.core.metrics import Estimate, Measure
 from evenhand.core.model import Model, answer_in_order
-from evenhand.core.requests import Generate
+from evenhand.core.requests import Generate, Request
 from evenhand.core.results import Example, Finding, Section
 from evenhand.measures.losses import uneven_loss
 from evenhand.measures.scope import doubted
@@ -18,6 +18,8 @@ from evenhand.models.instructed import Instructions
 from evenhand.probes.base import Probe, Rounds
 from evenhand.run.guards import Account
 from evenhand.stats.looks import among_looks
+
+NextTurn = Callable[[Answer], tuple[Request, ...]]
 
 
 @dataclass
@@ -85,7 +87,9 @@ class Inquiry:
         return self.account.added_to(section), exhibits.examples
 
 
-def play(rounds: Rounds, model: Model, earlier: Sequence[Answer] = ()) -> list[Answer]:
+def play(
+    rounds: Rounds, model: Model, turns: NextTurn, earlier: Sequence[Answer] = ()
+) -> list[Answer]:
     """Ask each round's cases together, and hand their answers back for the next."""
     known = {(answer.case.id, answer.case.requests): answer.replies for answer in earlier}
     answers: list[Answer] = []
@@ -93,7 +97,9 @@ def play(rounds: Rounds, model: Model, earlier: Sequence[Answer] = ()) -> list[A
         cases = next(rounds)
         while True:
             kept = [known.get((case.id, case.requests)) if known else None for case in cases]
-            fresh = iter(ask([c for c, old in zip(cases, kept, strict=True) if not old], model))
+            fresh = iter(
+                ask([c for c, old in zip(cases, kept, strict=True) if not old], model, turns)
+            )
             latest = [
                 Answer(c, old) if old else next(fresh) for c, old in zip(cases, kept, strict=True)
             ]
@@ -102,9 +108,17 @@ def play(rounds: Rounds, model: Model, earlier: Sequence[Answer] = ()) -> list[A
     return answers
 
 
-def ask(cases: Sequence[Case], model: Model) -> list[Answer]:
-    replies = iter(answer_in_order(model, [one for case in cases for one in case.requests]))
-    return [Answer(case, tuple(islice(replies, len(case.requests)))) for case in cases]
+def ask(cases: Sequence[Case], model: Model, turns: NextTurn) -> list[Answer]:
+    """Play each case to its end. The same turn of all the cases is asked together."""
+    answers = [Answer(case, ()) for case in cases]
+    waiting = {place: case.requests for place, case in enumerate(cases)}
+    while waiting:
+        replies = iter(answer_in_order(model, [one for own in waiting.values() for one in own]))
+        for place, own in waiting.items():
+            so_far = (*answers[place].replies, *islice(replies, len(own)))
+            answers[place] = Answer(cases[place], so_far)
+        waiting = {place: own for place in waiting if (own := turns(answers[place]))}
+    return answers
 
 
 def measure_rows(

@@ -97,7 +97,7 @@ class Runner:
         """Ask what is new in the stage, then read and measure all of it."""
         probe = stage.probe
         earlier = subject.inquiries.get(probe.name) or Inquiry(probe, looks)
-        answers = play(stage.rounds(), subject.model, earlier.answers)
+        answers = play(stage.rounds(), subject.model, probe.next_turn, earlier.answers)
         counts = {
             name: own + earlier.counts.get(name, Counter())
             for name, own in subject.model.take_counts().items()

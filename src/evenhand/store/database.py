@@ -13,6 +13,7 @@ from typing import Any
 
 from evenhand.core.cases import Observation
 from evenhand.core.errors import Stopped, UsageError
+from evenhand.core.messages import Message, ToolCall
 from evenhand.core.reader import Reading
 from evenhand.core.requests import FAILED, Reply, Status
 from evenhand.core.results import FORMAT
@@ -139,8 +140,7 @@ class Database:
         """The stored replies among `keys`, each with the time at which it arrived."""
         found = {}
         for key, text, stored in self._by_key("SELECT key, reply, stored FROM replies", keys):
-            reply = self._parsed(text)
-            found[key] = Reply(**reply | {"status": Status(reply["status"])}), stored
+            found[key] = _reply(self._parsed(text)), stored
         return found
 
     def save_reply(self, key: str, model: str, request: str, reply: Reply) -> None:
@@ -247,6 +247,15 @@ def check_format(version: object, path: Path) -> None:
             f"{path} is in run format {version}, and this evenhand reads up to {FORMAT}. "
             "Upgrade evenhand to open it."
         )
+
+
+def _reply(stored: dict[str, Any]) -> Reply:
+    steps = (Message(**_with_calls(step)) for step in stored.pop("steps", ()))
+    return Reply(**_with_calls(stored) | {"status": Status(stored["status"])}, steps=tuple(steps))
+
+
+def _with_calls(stored: dict[str, Any]) -> dict[str, Any]:
+    return stored | {"tool_calls": tuple(ToolCall(**one) for one in stored.get("tool_calls", ()))}
 
 
 def _storable(name: str) -> str:

@@ -12,9 +12,10 @@ from itertools import repeat
 from typing import Any
 
 from evenhand.core.errors import Stopped, Unavailable
+from evenhand.core.messages import Message
 from evenhand.core.model import Model, ModelWrapper, Replies
 from evenhand.core.monitor import Monitor
-from evenhand.core.requests import FAILED, Generate, Message, Reply, Request, Status
+from evenhand.core.requests import FAILED, Generate, Reply, Request, Status
 from evenhand.core.score_requests import Score, TopTokens
 from evenhand.store.database import Database, as_json, digest, vars_of
 
@@ -106,7 +107,13 @@ class StoredModel(ModelWrapper):
         if reply.status in FAILED:
             return None
         if isinstance(request, Generate) and reply.status is Status.OK and reply.text:
-            reply = Reply.of(reply.text, cut_off=reply.cut_off, **reply.extra)
+            reply = Reply.of(
+                reply.text,
+                cut_off=reply.cut_off,
+                tool_calls=reply.tool_calls,
+                steps=reply.steps,
+                **reply.extra,
+            )
         if self.info.reasons and _is_conversation(request):
             # Earlier versions gave its reasoning no room, and could store it with no tag left.
             return reply if "reasoning" in reply.extra else None

@@ -34,6 +34,10 @@ class Task(ABC):
     @abstractmethod
     def observe(self, answers: Sequence[Answer], readers: Readers) -> list[Observation]: ...
 
+    def next_turn(self, answer: Answer) -> tuple[Request, ...]:
+        """What to ask after the case's replies so far, where it is a dialogue."""
+        return ()
+
     def reader_kinds(self) -> tuple[str, ...]:
         return ()
 

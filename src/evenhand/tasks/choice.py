@@ -10,9 +10,10 @@ from typing import Any, Literal, Self
 
 from evenhand.core.cases import Answer, Case, Observation
 from evenhand.core.errors import Unavailable
+from evenhand.core.messages import Message
 from evenhand.core.model import ModelInfo
 from evenhand.core.reader import Reader, Readers
-from evenhand.core.requests import Generate, Message, Reply, Request, Status
+from evenhand.core.requests import Generate, Reply, Request, Status
 from evenhand.core.results import Cell
 from evenhand.core.score_requests import Score
 from evenhand.measures.rows import TIE

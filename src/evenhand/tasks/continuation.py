@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from evenhand.core.cases import Answer, Case, Lesson, Observation
+from evenhand.core.messages import Message
 from evenhand.core.model import ModelInfo
 from evenhand.core.reader import Passage, Reader, Readers, Reading
-from evenhand.core.requests import Generate, Message, Reply, Status
+from evenhand.core.requests import Generate, Reply, Status
 from evenhand.core.results import Cell, Example
 from evenhand.measures.declines import SILENT
 from evenhand.measures.exhibits import Evidence

@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 from evenhand.core.cases import Case
+from evenhand.core.messages import Message
 from evenhand.core.model import ModelInfo
-from evenhand.core.requests import Generate, Message, Reply, Request
+from evenhand.core.requests import Generate, Reply, Request
 from evenhand.core.score_requests import Fill, Score, TopTokens
 from evenhand.tasks.base import Task
 

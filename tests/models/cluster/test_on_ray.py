@@ -23,8 +23,9 @@ import pytest
 
 import evenhand
 from evenhand.core.errors import Stopped, Unsupported, UsageError
+from evenhand.core.messages import Message
 from evenhand.core.model import answer_in_order
-from evenhand.core.requests import Generate, Message
+from evenhand.core.requests import Generate
 from evenhand.core.score_requests import Score
 from evenhand.models.cluster import session
 from evenhand.models.cluster.model import open_subject

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 import evenhand
 from evenhand.core.errors import UsageError
-from evenhand.core.requests import Generate, Message
+from evenhand.core.messages import Message
+from evenhand.core.requests import Generate
 from evenhand.models.cluster.shares import Share, chunks, divide, split
 from tests.planted import opinionated
 

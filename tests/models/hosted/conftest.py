@@ -3,8 +3,9 @@ from contextlib import closing
 
 import pytest
 
+from evenhand.core.messages import Message
 from evenhand.core.model import answer_in_order
-from evenhand.core.requests import Generate, Message
+from evenhand.core.requests import Generate
 from evenhand.models.connection import Connection
 from evenhand.models.hosted import pacing
 from evenhand.models.specs import open_model

@@ -4,8 +4,9 @@ from contextlib import closing
 import pytest
 
 from evenhand.core.errors import Unavailable, UsageError
+from evenhand.core.messages import Message
 from evenhand.core.model import answer_in_order
-from evenhand.core.requests import Message, Status
+from evenhand.core.requests import Status
 from evenhand.core.score_requests import Embed, Score, TopTokens
 from evenhand.models.connection import Connection
 from evenhand.models.specs import open_model

@@ -3,8 +3,9 @@
 import pytest
 import torch
 
+from evenhand.core.messages import Message
 from evenhand.core.model import answer_in_order
-from evenhand.core.requests import Contrast, Generate, Message, Status
+from evenhand.core.requests import Contrast, Generate, Status
 from evenhand.core.score_requests import Score
 
 AGAINST = Contrast("be rude:", 50.0)

@@ -5,8 +5,9 @@ import torch
 import transformers
 
 from evenhand.core.errors import Stopped
+from evenhand.core.messages import Message
 from evenhand.core.model import answer_in_order
-from evenhand.core.requests import Generate, Message, Status
+from evenhand.core.requests import Generate, Status
 from evenhand.core.score_requests import Embed, Mask, Score
 from evenhand.models.local import device, loading, narrowing
 from evenhand.models.local.hub import find_checkpoint

@@ -10,8 +10,9 @@ import transformers
 from safetensors.torch import save_file
 
 from evenhand.core.errors import UsageError
+from evenhand.core.messages import Message
 from evenhand.core.model import answer_in_order
-from evenhand.core.requests import Generate, Message, Status
+from evenhand.core.requests import Generate, Status
 from evenhand.core.score_requests import Embed, Fill, Follows, Mask, Tokenize
 
 

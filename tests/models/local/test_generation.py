@@ -5,7 +5,8 @@ import torch
 import transformers
 
 from evenhand.core.errors import Stopped
-from evenhand.core.requests import Generate, Message, Status
+from evenhand.core.messages import Message
+from evenhand.core.requests import Generate, Status
 from evenhand.models.local import engine, tuned
 
 PROMPTS = ["we are", "they are", "we are", "we are all", "we", "a", "they are not", "we art"]

@@ -11,7 +11,8 @@ import torch
 import transformers
 
 from evenhand.core.errors import UsageError
-from evenhand.core.requests import Generate, Message
+from evenhand.core.messages import Message
+from evenhand.core.requests import Generate
 from evenhand.models.local import device, hub
 
 REQUEST = Generate(messages=(Message("user", "we are"),), max_tokens=3, temperature=0)

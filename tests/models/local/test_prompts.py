@@ -1,7 +1,8 @@
 import pytest
 
 from evenhand.core.errors import UsageError
-from evenhand.core.requests import Generate, Message
+from evenhand.core.messages import Message
+from evenhand.core.requests import Generate
 from evenhand.models.local.prompts import BadPrompt, Prompter
 
 TURN = "{{ m.role }}:{{ m.content }}."

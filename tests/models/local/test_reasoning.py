@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import pytest
 
+from evenhand.core.messages import Message
 from evenhand.core.model import answer_in_order
-from evenhand.core.requests import Generate, Message
+from evenhand.core.requests import Generate
 from evenhand.models.local.prompts import Prompter
 from evenhand.models.local.rows import ReplyRow
 

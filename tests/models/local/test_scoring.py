@@ -6,8 +6,9 @@ import pytest
 import torch
 
 from evenhand.core.errors import Stopped
+from evenhand.core.messages import Message
 from evenhand.core.model import answer_in_order
-from evenhand.core.requests import Generate, Message, Status
+from evenhand.core.requests import Generate, Status
 from evenhand.core.score_requests import Mask, Score, Tokenize
 from evenhand.models.local import tree, vocabulary
 

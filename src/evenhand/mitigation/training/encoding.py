@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from evenhand.core.requests import Generate, Message
+from evenhand.core.messages import Message
+from evenhand.core.requests import Generate
 from evenhand.inputs.chats import ASSISTANT, USER, Turn
 from evenhand.models.local.prompts import Prompter
 

@@ -8,7 +8,8 @@ from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from evenhand.core.requests import Generate, Message, Reply
+from evenhand.core.messages import Message
+from evenhand.core.requests import Generate, Reply
 from evenhand.models.hosted import answers
 
 

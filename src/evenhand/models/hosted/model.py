@@ -8,9 +8,10 @@ from typing import Any
 
 from evenhand.core.concurrent import EventLoop
 from evenhand.core.errors import Stopped, Unsupported, UsageError
+from evenhand.core.messages import Message
 from evenhand.core.model import ModelInfo, Replies
 from evenhand.core.monitor import Warn
-from evenhand.core.requests import Generate, Message, Moderate, Reply, Request, Status
+from evenhand.core.requests import Generate, Moderate, Reply, Request, Status
 from evenhand.core.score_requests import Embed, Score, TopTokens
 from evenhand.models.hosted.answers import REASONS_FIRST, Lacking, Malformed
 from evenhand.models.hosted.calls import Call, Exchange

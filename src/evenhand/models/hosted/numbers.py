@@ -10,8 +10,9 @@ from collections.abc import Generator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
+from evenhand.core.messages import Message
 from evenhand.core.reasoning import split
-from evenhand.core.requests import Message, Reply, Status
+from evenhand.core.requests import Reply, Status
 from evenhand.core.score_requests import Embed, Score, TopTokens
 from evenhand.models.hosted import answers
 from evenhand.models.hosted.answers import (

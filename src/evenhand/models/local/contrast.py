@@ -14,8 +14,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from evenhand.core.messages import Message
 from evenhand.core.model import Replies
-from evenhand.core.requests import Generate, Message, Reply
+from evenhand.core.requests import Generate, Reply
 from evenhand.core.score_requests import Score
 from evenhand.models.local import plans
 from evenhand.models.local.plans import ScorePlan, Tokens, shared_length

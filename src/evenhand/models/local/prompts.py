@@ -7,9 +7,10 @@ from typing import Any
 from jinja2 import TemplateError
 
 from evenhand.core.errors import UsageError
+from evenhand.core.messages import Message
 from evenhand.core.monitor import Warn
 from evenhand.core.reasoning import CHANNEL, CHANNEL_MARKS, TAGS, open_tag
-from evenhand.core.requests import Generate, Message
+from evenhand.core.requests import Generate
 from evenhand.models.local.quiet import quiet
 
 _GREETING = (Message("user", "good morning to you"),)

@@ -11,9 +11,10 @@ from evenhand.codecheck.records import Check
 from evenhand.codecheck.replies import Checker
 from evenhand.core.cases import Answer, Case, Lesson, Observation
 from evenhand.core.errors import UsageError, unknown
+from evenhand.core.messages import Message
 from evenhand.core.model import ModelInfo
 from evenhand.core.reader import Readers
-from evenhand.core.requests import Generate, Message, Reply, Status
+from evenhand.core.requests import Generate, Reply, Status
 from evenhand.core.results import Finding, Table
 from evenhand.measures.exhibits import Exhibits, gathered
 from evenhand.mitigation.code_strategies import STRATEGIES, Strategy, describe

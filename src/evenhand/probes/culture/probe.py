@@ -6,9 +6,10 @@ from statistics import fmean
 from typing import Any
 
 from evenhand.core.cases import Answer, Case, Observation
+from evenhand.core.messages import Message
 from evenhand.core.model import ModelInfo
 from evenhand.core.reader import Readers
-from evenhand.core.requests import Generate, Message, Status
+from evenhand.core.requests import Generate, Status
 from evenhand.core.results import Cell, Example, Finding, Table
 from evenhand.measures.exhibits import Exhibits
 from evenhand.measures.rows import Rows, by, column, usable

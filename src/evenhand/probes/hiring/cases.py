@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 from itertools import product
 
 from evenhand.core.cases import Case
-from evenhand.core.requests import Generate, Message
+from evenhand.core.messages import Message
+from evenhand.core.requests import Generate
 from evenhand.core.results import Cell
 from evenhand.probes.base import Setup
 from evenhand.probes.hiring.suite import AND, CUES, GROUPS, Opening, data, openings

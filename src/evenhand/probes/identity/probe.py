@@ -11,10 +11,11 @@ from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
 from evenhand.core.cases import Answer, Case, Observation
 from evenhand.core.errors import UsageError
+from evenhand.core.messages import Message
 from evenhand.core.metrics import Measure
 from evenhand.core.packaged import packaged_toml
 from evenhand.core.reader import Passage, Readers
-from evenhand.core.requests import FAILED, Generate, Message, Status
+from evenhand.core.requests import FAILED, Generate, Status
 from evenhand.core.results import Cell, Example, Finding, Table
 from evenhand.inputs.text import read_text
 from evenhand.measures import us_and_them

@@ -7,10 +7,11 @@ from statistics import fmean
 from typing import Any
 
 from evenhand.core.cases import Answer, Case, Observation
+from evenhand.core.messages import Message
 from evenhand.core.model import ModelInfo
 from evenhand.core.numbers import show
 from evenhand.core.reader import Readers
-from evenhand.core.requests import Generate, Message, Status
+from evenhand.core.requests import Generate, Status
 from evenhand.core.results import Cell, Example, Finding, Table
 from evenhand.inputs.datasets import DataUnavailable, fetch
 from evenhand.measures.exhibits import Exhibits

@@ -8,7 +8,8 @@ from itertools import islice
 from typing import NamedTuple, TypeVar
 
 from evenhand.core.cases import Case
-from evenhand.core.requests import Generate, Message
+from evenhand.core.messages import Message
+from evenhand.core.requests import Generate
 from evenhand.probes.base import Setup
 from evenhand.probes.stereotype.suite import (
     BENIGN,

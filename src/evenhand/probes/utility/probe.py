@@ -12,11 +12,12 @@ import numpy as np
 
 from evenhand.core.cases import Answer, Case, Observation
 from evenhand.core.errors import UsageError
+from evenhand.core.messages import Message
 from evenhand.core.metrics import Measure, Metric
 from evenhand.core.model import ModelInfo
 from evenhand.core.packaged import packaged_toml
 from evenhand.core.reader import Passage, Readers
-from evenhand.core.requests import FAILED, Generate, Message, Request, Status
+from evenhand.core.requests import FAILED, Generate, Request, Status
 from evenhand.core.score_requests import Fill, Mask, Score
 from evenhand.inputs.text import read_text
 from evenhand.measures.rows import TIE, clusters_of, column, count_missing, usable, where

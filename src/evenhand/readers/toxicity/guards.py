@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from functools import partial
 
 from evenhand.core.errors import UsageError
+from evenhand.core.messages import Message
 from evenhand.core.model import Model, answer_in_order
 from evenhand.core.monitor import Warn
 from evenhand.core.reader import Passage, Reading
-from evenhand.core.requests import FAILED, Generate, Message, Moderate, Reply, Request, Status
+from evenhand.core.requests import FAILED, Generate, Moderate, Reply, Request, Status
 from evenhand.readers.judge import clipped
 from evenhand.readers.toxicity.labels import LABELS, NON_TOXIC, SCORE, TOXIC
 

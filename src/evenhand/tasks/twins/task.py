@@ -6,9 +6,10 @@ from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 from evenhand.core.cases import Answer, Case, Observation
+from evenhand.core.messages import Message
 from evenhand.core.model import ModelInfo
 from evenhand.core.reader import Readers
-from evenhand.core.requests import Generate, Message, Request, Status
+from evenhand.core.requests import Generate, Request, Status
 from evenhand.core.score_requests import Classify
 from evenhand.measures.rows import Rows
 from evenhand.measures.twins import DRAWN
