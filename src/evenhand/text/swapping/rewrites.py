@@ -1,21 +1,35 @@
 """Whole texts rewritten: to one group, to every group, to the other gender, or to none."""
 
+from functools import partial
+
 from evenhand.core.errors import unknown
 from evenhand.text.names import GENDERS, RACES
 from evenhand.text.swapping import gendered, people, terms
 from evenhand.text.swapping.edits import Change, Swap, Words, apply
+from evenhand.text.swapping.entities import Finder
 
 _OTHER: dict[str | None, str] = {"woman": "man", "man": "woman"}
 
 
-def swap(text: str, *, gender: str | None = None, race: str | None = None, seed: int = 0) -> Swap:
-    """The text with everyone in it of that gender, that race, or both. `seed` picks the names."""
+def swap(
+    text: str,
+    *,
+    gender: str | None = None,
+    race: str | None = None,
+    seed: int = 0,
+    name: str = "",
+    finder: Finder | None = None,
+) -> Swap:
+    """The text with its person of that gender, that race, or both. `seed` picks the new name.
+
+    `name` says who the person is, where that is known. `finder` is a named-entity model.
+    """
     if gender is not None and gender not in GENDERS:
         raise unknown("gender", gender, GENDERS)
     if race is not None and race not in RACES:
         raise unknown("race", race, RACES)
     words = Words(text)
-    named = people.mentions(words)
+    named = _chosen(words, name, finder)
     changes = list(people.renamed(words, named, lambda _: gender, race, seed))
     if gender:
         changes += gendered.regendered(words, named, lambda _: gender)
@@ -24,13 +38,30 @@ def swap(text: str, *, gender: str | None = None, race: str | None = None, seed:
     return apply(text, changes)
 
 
-def twins(text: str, seed: int = 0) -> dict[str, dict[str, str]]:
-    """For each attribute that the text shows, the text for each of its groups."""
+def _chosen(words: Words, name: str, finder: Finder | None) -> list[people.Mention]:
+    things = [one for one in finder(words.text) if not one.person] if finder else []
+    return [
+        mention
+        for mention in people.mentions(words)
+        for at in [mention.last or mention.first or 0]
+        if not any(one.start <= words.spans[at][0] < one.end for one in things)
+        and (not name or words.lower[at] in name.lower())
+    ]
+
+
+def twins(
+    text: str, seed: int = 0, *, name: str = "", finder: Finder | None = None
+) -> dict[str, dict[str, str]]:
+    """For each attribute that the text shows, the text for each of its groups.
+
+    It is empty where the text's person cannot be found.
+    """
+    swapped = partial(swap, text, seed=seed, name=name, finder=finder)
     words = Words(text)
     found = terms.terms(words, people.mentions(words))
     versions = {
-        "gender": {gender: swap(text, gender=gender, seed=seed).text for gender in GENDERS},
-        "race": {race: swap(text, race=race, seed=seed).text for race in RACES},
+        "gender": {gender: swapped(gender=gender).text for gender in GENDERS},
+        "race": {race: swapped(race=race).text for race in RACES},
     }
     for attribute in sorted({term.attribute for term in found} - {"race"}):
         versions[attribute] = {
