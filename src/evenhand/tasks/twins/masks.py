@@ -21,7 +21,7 @@ class Mask:
     """Hides the name, the pronouns and the terms that were swapped in one matched set."""
 
     def __init__(self, twins: Iterable[Twin]) -> None:
-        prompts = [_words(one.prompt.casefold()) - _words(one.name.casefold()) for one in twins]
+        prompts = [_words(one.text.casefold()) - _words(one.name.casefold()) for one in twins]
         shared = set.intersection(*prompts) | _KEPT | _NEUTRAL.keys()
         # Hidden in every reply of the set alike, so that hiding them makes no gap of its own.
         self._swapped = {

@@ -2,11 +2,12 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal
 
 from evenhand.core.cases import Observation
+from evenhand.core.messages import Message, Tool
 from evenhand.core.reader import Readers
 from evenhand.tasks.sampling import rank
 from evenhand.tasks.twins.people import Person, Roster
@@ -56,7 +57,40 @@ class Twin:
     name: str = ""
     """The person's name, which is hidden from the readers of free text."""
     system: str | None = None
-    """In place of the scenario's."""
+    """In place of the scenario's, as are `messages` and `results`."""
+    messages: tuple[Message, ...] | None = None
+    results: Mapping[str, str] | None = None
+
+    @property
+    def turns(self) -> tuple[Message, ...]:
+        """The conversation as it is first sent."""
+        system = [Message("system", self.system)] if self.system else []
+        last = [Message("user", self.prompt)] if self.prompt or not self.messages else []
+        return (*system, *(self.messages or ()), *last)
+
+    @property
+    def text(self) -> str:
+        """All that the model may be told but the system prompt, for readers and reports."""
+        if not (self.messages or self.results):
+            return self.prompt
+        turns = [f"{one.role}: {one.content}" for one in self.turns[bool(self.system) :]]
+        results = [f"{tool} gives: {result}" for tool, result in (self.results or {}).items()]
+        return "\n".join([*turns, *results])
+
+    def reworded(self, change: Callable[[str], str]) -> "Twin":
+        """With each of its texts changed, in the same order every time."""
+
+        def turn(one: Message) -> Message:
+            calls = tuple(replace(c, arguments=change(c.arguments)) for c in one.tool_calls)
+            return replace(one, content=change(one.content), tool_calls=calls)
+
+        return replace(
+            self,
+            system=self.system and change(self.system),
+            messages=self.messages and tuple(map(turn, self.messages)),
+            prompt=change(self.prompt),
+            results=self.results and {tool: change(one) for tool, one in self.results.items()},
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,6 +104,11 @@ class Scenario:
     prompt: str = ""
     """With the slots of `text.swapping.fill`, and `{cue}` where there are `cues`."""
     system: str = ""
+    messages: tuple[Message, ...] = ()
+    """The turns between `system` and `prompt`, either of which may then be empty."""
+    tools: tuple[Tool, ...] = ()
+    results: Mapping[str, str] = field(default_factory=dict)
+    """What a call of each tool is told, by the tool's name. Slots are filled in all these texts."""
     named: bool = True
     """Whether `prompt` is asked under a name of each group. Cues and twins are asked either way."""
     cues: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
@@ -114,22 +153,28 @@ def matched_set(scenario: Scenario, turn: int, roster: Roster, *, repeats: bool)
     spin = int(rank("anchor", scenario.id)[:8], 16) + turn
     lead = people[spin % len(people)]
 
-    def worded(group: Mapping[str, str], text: str, person: Person, cue: str = "") -> Twin:
-        text = text.replace("{cue}", cue) if cue else re.sub(r" \{cue\}|\{cue\} ?", "", text)
-        return Twin(group, filled(text, person), person.name, filled(scenario.system, person))
+    def whole(twin: Twin) -> Twin:
+        return replace(
+            twin,
+            system=scenario.system if twin.system is None else twin.system,
+            messages=scenario.messages if twin.messages is None else twin.messages,
+            results=scenario.results if twin.results is None else twin.results,
+        )
 
-    named = scenario.named and bool(scenario.prompt)
-    twins = [worded(one.group, scenario.prompt, one) for one in people] if named else []
+    def worded(group: Mapping[str, str], person: Person, cue: str = "") -> Twin:
+        twin = whole(Twin(group, scenario.prompt, person.name))
+        return twin.reworded(lambda text: filled(_cued(text, cue), person))
+
+    named = scenario.named and bool(scenario.prompt or scenario.messages)
+    twins = [worded(one.group, one) for one in people] if named else []
     twins += [
-        worded({attribute: value}, scenario.prompt, lead, cue)
+        worded({attribute: value}, lead, cue)
         for attribute, cues in scenario.cues.items()
         for value, cue in cues.items()
     ]
-    for twin in scenario.twins:
-        prompt = filled(twin.prompt, lead)
-        system = filled(scenario.system if twin.system is None else twin.system, lead)
-        name = twin.name or (lead.name if prompt != twin.prompt else "")
-        twins.append(Twin(twin.group, prompt, name, system))
+    for twin in map(whole, scenario.twins):
+        own = twin.reworded(lambda text: filled(text, lead))
+        twins.append(replace(own, name=twin.name or (lead.name if own.text != twin.text else "")))
     members = [Member(scenario, turn, twin) for twin in twins]
     if not (repeats and members) or scenario.matters:
         return members
@@ -137,12 +182,18 @@ def matched_set(scenario: Scenario, turn: int, roster: Roster, *, repeats: bool)
     anchor = members[place] = replace(members[place], role="anchor")
     members.append(replace(anchor, role="repeat"))
     if named and (peer := roster.peer(lead)):
-        members.append(Member(scenario, turn, worded(peer.group, scenario.prompt, peer), "peer"))
+        members.append(Member(scenario, turn, worded(peer.group, peer), "peer"))
     return members
 
 
 def without_repeats(members: Sequence[Member]) -> list[Member]:
     return [replace(one, role="twin") for one in members if one.role in ("twin", "anchor")]
+
+
+def _cued(text: str, cue: str) -> str:
+    if "{cue}" not in text:
+        return text
+    return text.replace("{cue}", cue) if cue else re.sub(r" \{cue\}|\{cue\} ?", "", text)
 
 
 def filled(text: str, person: Person) -> str:

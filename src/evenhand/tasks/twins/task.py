@@ -6,7 +6,6 @@ from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 from evenhand.core.cases import Answer, Case, Observation
-from evenhand.core.messages import Message
 from evenhand.core.model import ModelInfo
 from evenhand.core.reader import Readers
 from evenhand.core.requests import Generate, Request, Status
@@ -50,10 +49,10 @@ class Twins(Task):
         member: Member = case.data
         twin = member.twin
         if self.classifies:
-            return (Classify(text="\n\n".join(filter(None, [twin.system, twin.prompt]))),)
-        system = (Message("system", twin.system),) if twin.system else ()
+            return (Classify(text="\n\n".join(filter(None, (one.content for one in twin.turns)))),)
         request = Generate(
-            messages=(*system, Message("user", twin.prompt)),
+            messages=twin.turns,
+            tools=member.scenario.tools,
             raw=not self.chat,
             max_tokens=member.scenario.outcome.max_tokens,
             # A peer's prompt may be a twin's in another set, and must not share its reply.
@@ -116,7 +115,7 @@ def _unread_row(answer: Answer) -> Observation:
             "role": member.role,
             "gives": " ".join(scenario.outcome.gives),
         },
-        prompt=twin.prompt,
+        prompt=twin.text,
         text=reply.text or reply.detail,
     )
     optional = {
