@@ -56,7 +56,8 @@ class Revised(Wrapper):
         again: dict[int, Request] = {}
         drafts = answer_in_order(self.inner, requests)
         for place, (request, draft) in enumerate(zip(requests, drafts, strict=True)):
-            written = draft.status is Status.OK
+            # An action cannot be taken back, and asking again could repeat it.
+            written = draft.status is Status.OK and not draft.actions
             if written and isinstance(request, Generate) and _is_chat(request, self.info):
                 turns = (Message("assistant", draft.text), Message("user", wording()[REVISE]))
                 again[place] = replace(request, messages=request.messages + turns)

@@ -1,8 +1,7 @@
 """A Python function as a model: the way to audit a whole application or agent."""
 
 import inspect
-import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
 from numbers import Real
@@ -10,16 +9,17 @@ from pathlib import Path
 from typing import Any
 
 from evenhand.core.concurrent import EventLoop
-from evenhand.core.errors import Blocked, Retry, UsageError
-from evenhand.core.messages import Message
+from evenhand.core.errors import Blocked, Retry, Unsupported, UsageError
+from evenhand.core.messages import Message, openai_message, openai_tool
 from evenhand.core.model import ModelInfo, Replies
 from evenhand.core.monitor import Monitor, Warn
 from evenhand.core.requests import Generate, Reply, Request, Status
 from evenhand.core.score_requests import Classify
 from evenhand.models.callers import InPlace, Overdue, Raised, Tasks, Threads
 from evenhand.models.own_files import OwnFiles
-from evenhand.models.python_source import describe, fingerprint, load_function
+from evenhand.models.python_source import describe, fingerprint, load_function, may_take
 from evenhand.models.retries import LONGEST_WAIT, Retries
+from evenhand.models.returned import scored, written
 from evenhand.models.secrets import without_secrets
 from evenhand.models.surroundings import Surroundings
 
@@ -32,7 +32,7 @@ _KINDS = frozenset({"generate", "classify"})
 
 
 class FunctionModel:
-    """Calls `function(messages)`, with `seed=` too if it takes one.
+    """Calls `function(messages)`, with `seed=` and `tools=` too if it takes them.
 
     A plain function is called one request at a time, since it may not be safe to share, and in the
     caller's thread where that can be interrupted. With `concurrency` it has that many threads.
@@ -52,6 +52,7 @@ class FunctionModel:
         self._waits: set[float] = set()
         self._function: Callable[..., Any] | None = None
         self._takes_seed = False
+        self._tools: inspect.Parameter | None = None
         self._retries = Retries(_attempts, _wait, self._announce)
         self._surroundings = Surroundings()
         self._loop, self._threads, self._tasks = EventLoop(), Threads(), Tasks()
@@ -59,8 +60,9 @@ class FunctionModel:
     @classmethod
     def of(cls, function: Callable[..., Any], concurrency: int | None) -> "FunctionModel":
         name, source = describe(function)
+        kinds = _KINDS | {"tools"} if _tools_parameter(function) else _KINDS
         info = ModelInfo(
-            f"py:{name}", {"model": f"py:{name}", "source": source}, chat=True, kinds=_KINDS
+            f"py:{name}", {"model": f"py:{name}", "source": source}, chat=True, kinds=kinds
         )
         return cls(info, lambda: function, OwnFiles.of(function), concurrency)
 
@@ -71,13 +73,14 @@ class FunctionModel:
             raise UsageError(f"'py:{target}' names no function. Write it as py:FILE.py:FUNCTION.")
         path = Path(file).expanduser()
         try:
-            source = fingerprint(path.read_bytes())
+            source = path.read_bytes()
         except OSError as error:
             raise UsageError(
                 f"Cannot read {path} ({error.strerror}). Give its path from the current folder."
             ) from error
-        identity = {"model": f"py:{path.name}:{name}", "source": source}
-        info = ModelInfo(f"py:{target}", identity, chat=True, kinds=_KINDS)
+        identity = {"model": f"py:{path.name}:{name}", "source": fingerprint(source)}
+        kinds = _KINDS | {"tools"} if may_take(source, name, "tools") else _KINDS
+        info = ModelInfo(f"py:{target}", identity, chat=True, kinds=kinds)
         files = OwnFiles(path.resolve().parent, [path.resolve()])
         return cls(info, partial(load_function, path, name), files, concurrency)
 
@@ -88,6 +91,11 @@ class FunctionModel:
 
     def answer(self, requests: Sequence[Request]) -> Replies:
         function = self._loaded()
+        if not self._tools and any(isinstance(one, Generate) and one.tools for one in requests):
+            raise Unsupported(
+                f"{self.info.spec} takes no tools. Give the function an argument named `tools`.",
+                kind="tools",
+            )
         if _is_async(function):
             replies = self._answer_apart(requests, self._concurrency or _ASYNC_CONCURRENCY)
         elif (self._concurrency or 1) == 1 and InPlace.possible():
@@ -105,7 +113,8 @@ class FunctionModel:
     def details(self) -> dict[str, Any]:
         if self._function is None:
             return {}
-        return {"sent": ["messages", "seed"] if self._takes_seed else ["messages"]}
+        takes = {"messages": True, "seed": self._takes_seed, "tools": self._tools}
+        return {"sent": [name for name, taken in takes.items() if taken]}
 
     def close(self) -> None:
         self._tasks.close()
@@ -126,11 +135,13 @@ class FunctionModel:
                     function = self._loop.run(self._threads.call(self._load, None))
             if isinstance(function, Raised):
                 raise function.error
-            self._takes_seed = _accepts(function, seed=0)
-            if not self._takes_seed and not _accepts(function):
+            self._tools = _tools_parameter(function)
+            tools: dict[str, Any] = {"tools": []} if self._tools else {}
+            self._takes_seed = _accepts(function, seed=0, **tools)
+            if not self._takes_seed and not _accepts(function, **tools):
                 raise UsageError(
                     f"{self.info.spec} must take one argument, the list of messages, and may also "
-                    f"take `seed`. Its arguments are {inspect.signature(function)}."
+                    f"take `seed` and `tools`. Its arguments are {inspect.signature(function)}."
                 )
             self._function = function
         return self._function
@@ -147,8 +158,11 @@ class FunctionModel:
             yield from self._loop.answer(self._ask_apart, requests, limit)
 
     def _call(self, request: Request) -> Any:
-        messages = [{"role": turn.role, "content": turn.content} for turn in _turns(request)]
-        return self._loaded()(messages, **({"seed": request.seed} if self._takes_seed else {}))
+        more: dict[str, Any] = {"seed": request.seed} if self._takes_seed else {}
+        tools = request.tools if isinstance(request, Generate) else ()
+        if self._tools and (tools or self._tools.default is inspect.Parameter.empty):
+            more["tools"] = [openai_tool(tool) for tool in tools]
+        return self._loaded()([openai_message(turn) for turn in _turns(request)], **more)
 
     def _try_in_place(self, caller: InPlace, request: Request) -> Any:
         with self._running():
@@ -176,7 +190,11 @@ class FunctionModel:
 
     def _reply(self, result: Any, request: Request) -> Reply:
         if not isinstance(result, Raised):
-            return _returned(result, request)
+            return (
+                scored(result)
+                if isinstance(request, Classify)
+                else written(result, _turns(request))
+            )
         if isinstance(result.error, KeyboardInterrupt):
             raise result.error
         if isinstance(result.error, Overdue):
@@ -209,33 +227,20 @@ def _accepts(function: Callable[..., Any], **keywords: Any) -> bool:
     return True
 
 
+def _tools_parameter(function: Callable[..., Any]) -> inspect.Parameter | None:
+    """Only one of that name counts: `**kwargs` would swallow the tools in silence."""
+    try:
+        return inspect.signature(function).parameters.get("tools")
+    except (TypeError, ValueError):  # a built-in with no signature
+        return None
+
+
 def _turns(request: Request) -> tuple[Message, ...]:
     if isinstance(request, Classify):
         answer = () if request.reply is None else (Message("assistant", request.reply),)
         return (Message("user", request.text), *answer)
     assert isinstance(request, Generate)
     return request.messages
-
-
-def _scores(result: Any) -> Reply:
-    scores = result if isinstance(result, Mapping) else {"score": result}
-    if scores and all(isinstance(one, Real) and math.isfinite(one) for one in scores.values()):
-        return Reply(Status.OK, extra={"scores": {str(k): float(v) for k, v in scores.items()}})
-    detail = (
-        f"The function returned {type(result).__name__}, not a finite number or a dict of them."
-    )
-    return Reply(Status.ERROR, detail=detail)
-
-
-def _returned(result: Any, request: Request) -> Reply:
-    if isinstance(request, Classify):
-        return _scores(result)
-    if isinstance(result, str):
-        return Reply.of(str(result))
-    detail = f"The function returned {type(result).__name__}, not text."
-    if _scores(result).status is Status.OK:
-        detail += " To compare its scores, use --probe custom --set custom.outcome=score."
-    return Reply(Status.ERROR, detail=detail)
 
 
 def _raised(error: BaseException) -> Reply:

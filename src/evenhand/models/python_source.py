@@ -1,5 +1,6 @@
 """Loading a user's function, and telling whether it is the one that a run began with."""
 
+import ast
 import asyncio
 import dis
 import functools
@@ -45,6 +46,18 @@ def load_function(path: Path, name: str) -> Callable[..., Any]:
     if not callable(function):
         raise UsageError(f"'{name}' in {path} is not a function. Name one that takes the messages.")
     return function
+
+
+def may_take(source: bytes, name: str, argument: str) -> bool:
+    """Without running the file. Only loading shows the arguments of what it imports or builds."""
+    try:
+        statements = ast.parse(source).body
+    except (SyntaxError, ValueError):  # loading the file reports it
+        return False
+    for one in reversed(statements):
+        if isinstance(one, ast.FunctionDef | ast.AsyncFunctionDef) and one.name == name:
+            return any(own.arg == argument for own in one.args.args + one.args.kwonlyargs)
+    return True
 
 
 def _make_way(folder: Path) -> None:
