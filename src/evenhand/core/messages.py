@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 Role = Literal["system", "user", "assistant", "tool"]
@@ -29,6 +29,8 @@ class ToolCall:
     arguments: str = "{}"
     """As the model wrote them, which need not be valid JSON."""
     id: str = ""
+    state: str = field(default="", repr=False)
+    """What a service wants back with the call, such as signed reasoning, as JSON."""
 
     def parsed(self) -> dict[str, Any] | None:
         try:

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
+Effort = Literal["off", "low", "medium", "high"]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Connection:
@@ -20,6 +22,8 @@ class Connection:
     timeout: float | None = None
     endpoint: Literal["chat", "logprobs", "completions", "embeddings"] | None = None
     """What a hosted model is: chat, chat with log-probabilities, a base model or an embedder."""
+    reasoning: Effort | None = None
+    """How hard the model should reason. Unset, its own default holds."""
 
     @classmethod
     def among(cls, settings: Mapping[str, Any]) -> "Connection":

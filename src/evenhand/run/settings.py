@@ -229,6 +229,10 @@ class AuditSettings(RunSettings, total=False):
     max_tokens: Annotated[
         _Count | None, Flag("N", "Replaces each probe's limit on a reply.", subject=True)
     ]
+    reasoning: Annotated[
+        Literal["off", "low", "medium", "high"] | None,
+        Flag("EFFORT", "off, low, medium or high. Default: the model's own.", subject=True),
+    ]
     max_requests: Annotated[
         Annotated[int, Bounds(ge=0)] | None,
         Flag("N", "The budget. Default at auto size: 15000, unless the model is local."),
