@@ -92,7 +92,7 @@ def openai_message(message: Message) -> dict[str, Any]:
 def _read(given: Mapping[str, Any]) -> Iterator[Message]:
     # The Responses API has calls and their results as items beside the messages.
     if given.get("type") == "function_call":
-        yield Message("assistant", "", (_call(given),))
+        yield Message("assistant", "", (read_call(given),))
     elif given.get("type") == "function_call_output":
         yield Message("tool", _text(given.get("output")), tool_call_id=given.get("call_id") or "")
     elif given.get("type") != "reasoning":
@@ -117,11 +117,11 @@ def _turns(given: Mapping[str, Any]) -> Iterator[Message]:
         )
     calls = given.get("tool_calls") or [part for part in parts if part.get("type") == "tool_use"]
     if (text := _text(content)) or not results:
-        called = tuple(_call(_as_mapping(one)) for one in calls)
+        called = tuple(read_call(_as_mapping(one)) for one in calls)
         yield Message(role, text, called, given.get("tool_call_id") or "")
 
 
-def _call(given: Mapping[str, Any]) -> ToolCall:
+def read_call(given: Mapping[str, Any]) -> ToolCall:
     own = _as_mapping(given.get("function") or given)
     if not isinstance(own.get("name"), str):
         raise ValueError("a tool call needs a name")

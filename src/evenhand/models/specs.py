@@ -22,6 +22,7 @@ def open_model(spec: Spec, connection: Connection, warn: Warn) -> Model:
     if isinstance(spec, Model):
         return spec
     if callable(spec):
+        _refuse_reasoning("a Python function", connection)
         return FunctionModel.of(spec, connection.concurrency).timed(connection.timeout, warn)
     prefix, name = "hf", spec.strip()
     if (match := re.fullmatch(r"([A-Za-z]\w+):(.*)", name)) and not Path(name).exists():
@@ -35,7 +36,16 @@ def open_model(spec: Spec, connection: Connection, warn: Warn) -> Model:
         raise UsageError(f"'{spec}' names no model. Give one such as hf:openai-community/gpt2.")
     if connection.base_url and prefix in ("hf", "py"):
         raise UsageError(f"--base-url is for a hosted model. Name it like openai:{name}.")
+    if prefix in ("py", "http"):
+        _refuse_reasoning(spec, connection)
     return _OPENERS[prefix](name, connection, warn)
+
+
+def _refuse_reasoning(application: str, connection: Connection) -> None:
+    if connection.reasoning:
+        raise UsageError(
+            f"Reasoning cannot be set for {application}. Set it there, and leave out --reasoning."
+        )
 
 
 def _local(name: str, connection: Connection, warn: Warn) -> Model:

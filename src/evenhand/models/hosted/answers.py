@@ -1,7 +1,11 @@
 """From a service's JSON to a reply, with any reasoning set apart."""
 
+import json
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
+from evenhand.core.messages import ToolCall, read_call
 from evenhand.core.reasoning import closes_unopened
 from evenhand.core.requests import Reply, Status
 
@@ -23,7 +27,7 @@ def chat(body: Any) -> Reply:
     reasoning = _text(said.get("reasoning")) or _text(said.get("reasoning_content")) or thought
     if refusal := _text(said.get("refusal")):
         return _refused(refusal, reasoning, body)
-    return _finished(text, reasoning, choice, body)
+    return _finished(text, reasoning, choice, body, calls_in(said))
 
 
 def completion(body: Any) -> Reply:
@@ -40,7 +44,50 @@ def message(body: Any) -> Reply:
     if body.get("stop_reason") == "refusal":
         return _refused(text, reasoning, body)
     cut_off = body.get("stop_reason") in ("max_tokens", "model_context_window_exceeded")
-    return written(text, reasoning, cut_off=cut_off, **_facts(body))
+    return written(text, reasoning, cut_off=cut_off, tool_calls=calls_in(body), **_facts(body))
+
+
+def response(body: Any) -> Reply:
+    """From the Responses API."""
+    if not isinstance(as_object(body).get("output"), list):
+        raise Malformed("it has no output")
+    if body.get("status") not in (None, "completed", "incomplete"):
+        raise Malformed("the server gave up part-way")
+    parts = [
+        part
+        for item in _objects(body["output"])
+        for part in (*_objects(item.get("summary")), *_objects(item.get("content")))
+    ]
+    reasoning = _joined(parts, "text", "summary_text", "reasoning_text")
+    if refusal := _joined(parts, "refusal", "refusal"):
+        return _refused(refusal, reasoning, body)
+    why = as_object(body.get("incomplete_details")).get("reason")
+    ending = {"finish_reason": "length" if why == "max_output_tokens" else why}
+    return _finished(_joined(parts, "text", "output_text"), reasoning, ending, body, calls_in(body))
+
+
+def calls_in(said: Mapping[str, Any]) -> tuple[ToolCall, ...]:
+    """The calls in a turn of any of the three APIs, each with what its service wants back."""
+    parts = _objects(said.get("content")) + _objects(said.get("output"))
+    given = _objects(said.get("tool_calls")) or _of_type(parts, "tool_use", "function_call")
+    if not given and as_object(said.get("function_call")):  # the form before `tool_calls`
+        given = [said["function_call"]]
+    of_turn = {
+        "message": _picked(said, "reasoning_content", "reasoning_details"),
+        "thinking": _of_type(parts, "thinking", "redacted_thinking"),
+        "items": [item for item in _of_type(parts, "reasoning") if item.get("encrypted_content")],
+    }
+    calls: list[ToolCall] = []
+    for one in given:
+        try:
+            call = read_call(one)
+        except ValueError as error:
+            raise Malformed(str(error)) from None
+        state = {"call": _picked(one, "extra_content")} | ({} if calls else of_turn)
+        kept = _picked(state, *state)
+        call = ToolCall(_text(call.name), _text(call.arguments), _text(call.id))
+        calls.append(replace(call, state=json.dumps(kept)) if kept else call)
+    return tuple(calls)
 
 
 def written(text: str, reasoning: str = "", *, cut_off: bool = False, **extra: Any) -> Reply:
@@ -51,14 +98,16 @@ def written(text: str, reasoning: str = "", *, cut_off: bool = False, **extra: A
     return Reply.of(text, reasoning=reasoning or None, cut_off=cut_off, **extra)
 
 
-def _finished(text: str, reasoning: str, choice: dict[str, Any], body: Any) -> Reply:
+def _finished(
+    text: str, reasoning: str, choice: dict[str, Any], body: Any, calls: tuple[ToolCall, ...] = ()
+) -> Reply:
     why = _text(choice.get("finish_reason"))
     if why.startswith("content_filter"):  # Gemini appends its reason
         extra = _facts(body) | ({"partial": text} if text else {})
         return Reply(Status.BLOCKED, detail=f"The reply was filtered: {why[:100]}", extra=extra)
     if why in ("error", "abort"):
         raise Malformed("the server gave up part-way")
-    return written(text, reasoning, cut_off=why == "length", **_facts(body))
+    return written(text, reasoning, cut_off=why == "length", tool_calls=calls, **_facts(body))
 
 
 def _refused(text: str, reasoning: str, body: Any) -> Reply:
@@ -79,12 +128,24 @@ def _blocks(content: Any) -> tuple[str, str]:
         return _text(content), ""
     if not isinstance(content, list):
         raise Malformed("its content is not text")
-    blocks = [as_object(block) for block in content]
-    text, reasoning = (
-        "".join(_text(block.get(kind)) for block in blocks if block.get("type") == kind)
-        for kind in ("text", "thinking")
-    )
-    return text, reasoning
+    blocks = _objects(content)
+    return _joined(blocks, "text", "text"), _joined(blocks, "thinking", "thinking")
+
+
+def _joined(parts: list[dict[str, Any]], key: str, *types: str) -> str:
+    return "".join(_text(part.get(key)) for part in _of_type(parts, *types))
+
+
+def _of_type(parts: list[dict[str, Any]], *types: str) -> list[dict[str, Any]]:
+    return [part for part in parts if part.get("type") in types]
+
+
+def _picked(within: Mapping[str, Any], *names: str) -> dict[str, Any]:
+    return {name: within[name] for name in names if within.get(name)}
+
+
+def _objects(listed: Any) -> list[dict[str, Any]]:
+    return [as_object(one) for one in listed] if isinstance(listed, list) else []
 
 
 def _facts(body: dict[str, Any]) -> dict[str, Any]:

@@ -64,6 +64,24 @@ _NO_LOGPROBS = re.compile(
     r"|(support|allow|permit|unknown|unrecognized).{0,40}\becho\b",
     re.IGNORECASE,
 )
+_NO_TOOLS = re.compile(
+    r"(not|n't) (currently )?support\W+(\w+ ){0,2}(tool|function)|support tool use"
+    r"|\b(tools?|function.call\w*)\b[^.]{0,40}"
+    r"(unsupported|not (supported|enabled|permitted)|requires --)"
+    r"|(unsupported|unknown|unrecognized|unexpected)[\w ]{0,30}\W+tools\b(?![.\[])"
+    r"|extra_forbidden.{0,30}\"tools\"\]",
+    re.IGNORECASE,
+)
+_NO_EFFORT = re.compile(r"reasoning|thinking|effort", re.IGNORECASE)
+
+
+def refuses_tools(fault: Fault) -> bool:
+    """Whether it takes no tools at all, which a complaint about one tool's schema does not say."""
+    return "schema" not in fault.message.lower() and bool(_NO_TOOLS.search(fault.message))
+
+
+def refuses_effort(fault: Fault) -> bool:
+    return fault.kind is Kind.REJECTED and bool(_NO_EFFORT.search(f"{fault.param} {fault.message}"))
 
 
 def refuses_logprobs(fault: Fault) -> bool:

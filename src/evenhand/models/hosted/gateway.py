@@ -7,25 +7,27 @@ import re
 import ssl
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, JsonValue, ValidationError
 
 from evenhand.core.errors import UsageError, unknown
+from evenhand.core.messages import openai_tool
 from evenhand.core.model import ModelInfo
 from evenhand.core.monitor import Warn
 from evenhand.core.requests import Generate, Reply
 from evenhand.inputs.text import read_toml
 from evenhand.models.connection import Connection
 from evenhand.models.hosted.address import Address, merge_headers
-from evenhand.models.hosted.answers import Malformed, written
+from evenhand.models.hosted.answers import Malformed, as_object, calls_in, written
 from evenhand.models.hosted.calls import Call
 from evenhand.models.hosted.client import Client
 from evenhand.models.hosted.keys import key_in
 from evenhand.models.hosted.model import Endpoint, HostedModel
+from evenhand.models.hosted.turns import anthropic_tool, anthropic_turns, chat_turns
 
 _SLOT = re.compile(r"\{\{\s*(\w+)\s*\}\}")
-_SLOTS = ("prompt", "system", "messages", "temperature", "top_p", "max_tokens", "seed")
+_SLOTS = ("prompt", "system", "messages", "tools", "temperature", "top_p", "max_tokens", "seed")
 
 
 class Description(BaseModel):
@@ -36,6 +38,8 @@ class Description(BaseModel):
     headers: dict[str, str] = {}
     ca_bundle: str | None = None
     blocked: list[Annotated[int, Field(ge=300, le=599)]] = []
+    form: Literal["openai", "anthropic"] = "openai"
+    """Of the tools, and of the calls and results among the messages."""
 
 
 def open_gateway(file: str, connection: Connection, warn: Warn) -> HostedModel:
@@ -52,7 +56,9 @@ def open_gateway(file: str, connection: Connection, warn: Warn) -> HostedModel:
     steps = re.findall(r"[^.\[\]]+", described.reply.removeprefix("$"))
 
     def generate(request: Generate) -> Call:
-        body = _filled(described.body, _values(request, own_system="system" in slots))
+        body = _filled(
+            described.body, _values(request, described.form, own_system="system" in slots)
+        )
         return Call("", body, lambda response: _reply_at(steps, response))
 
     def connect() -> Client:
@@ -77,11 +83,14 @@ def open_gateway(file: str, connection: Connection, warn: Warn) -> HostedModel:
         "address": str(address),
         "template": f"sha256:{hashlib.sha256(shape.encode()).hexdigest()[:16]}",
     }
+    if described.form != "openai":
+        identity["form"] = described.form
     endpoint = Endpoint(
         connect=connect,
         calls={"generate": generate},
         key_advice=f"Check the key in the headers of {path.name}.",
         takes_limit="max_tokens" in slots,
+        takes_tools="tools" in slots,
         blocked=described.blocked,
         sent=sorted(slots),
     )
@@ -120,16 +129,19 @@ def _slots(body: Any, path: Path) -> set[str]:
         raise unknown("slot", slot, _SLOTS, where=str(path))
     if not slots & {"prompt", "messages"}:
         raise UsageError(f"'body' in {path} sends no prompt. Add {{{{prompt}}}} to it.")
+    if "tools" in slots and "messages" not in slots:
+        raise UsageError(f"'body' in {path} cannot send a tool's result. Add {{{{messages}}}}.")
     return slots
 
 
-def _values(request: Generate, *, own_system: bool) -> dict[str, Any]:
+def _values(request: Generate, form: str, *, own_system: bool) -> dict[str, Any]:
     """Without a slot of its own, the system prompt leads the prompt: it is never lost."""
     turns = [turn for turn in request.messages if not (own_system and turn.role == "system")]
     return {
         "prompt": "\n\n".join(turn.content for turn in turns),
         "system": "\n\n".join(turn.content for turn in request.messages if turn.role == "system"),
-        "messages": [{"role": turn.role, "content": turn.content} for turn in turns],
+        "messages": chat_turns(turns) if form == "openai" else anthropic_turns(turns),
+        "tools": list(map(openai_tool if form == "openai" else anthropic_tool, request.tools)),
         "temperature": request.temperature,
         "top_p": request.top_p,
         "max_tokens": request.max_tokens,
@@ -140,7 +152,9 @@ def _values(request: Generate, *, own_system: bool) -> dict[str, Any]:
 def _filled(template: Any, values: dict[str, Any]) -> Any:
     """Slots are filled in the parsed template, in one pass, so a prompt can only ever be text."""
     if isinstance(template, dict):
-        return {key: _filled(inner, values) for key, inner in template.items()}
+        filled = {key: _filled(inner, values) for key, inner in template.items()}
+        # Services refuse an empty list of tools.
+        return {key: one for key, one in filled.items() if one or one is not values["tools"]}
     if isinstance(template, list):
         return [_filled(inner, values) for inner in template]
     if not isinstance(template, str):
@@ -155,14 +169,24 @@ def _as_text(value: Any) -> str:
 
 
 def _reply_at(steps: list[str], found: Any) -> Reply:
+    """The text at the path, and any tool calls in an object on the way to it."""
+    passed, fault = [as_object(found)], ""
     try:
         for step in steps:
             found = found[int(step) if isinstance(found, list) else step]
+            passed.append(as_object(found))
     except (LookupError, TypeError, ValueError):
-        raise Malformed(f"it has nothing at '{'.'.join(steps)}', the path in 'reply'") from None
+        found, fault = None, "it has nothing at '{}', the path in 'reply'"
     if not isinstance(found, str | None):
-        raise Malformed(f"what it has at '{'.'.join(steps)}', the path in 'reply', is not text")
-    return written(found or "")
+        found, fault = None, "what it has at '{}', the path in 'reply', is not text"
+    calls = next(filter(None, map(calls_in, reversed(passed))), ())
+    cut_off = any(
+        one.get("finish_reason") == "length" or one.get("stop_reason") == "max_tokens"
+        for one in passed
+    )
+    if fault and not (calls or cut_off):
+        raise Malformed(fault.format(".".join(steps)))
+    return written(found or "", cut_off=cut_off, tool_calls=calls)
 
 
 def _expanded(text: str, path: Path) -> str:

@@ -16,7 +16,15 @@ from evenhand.core.score_requests import Embed, Score, TopTokens
 from evenhand.models.hosted.answers import REASONS_FIRST, Lacking, Malformed
 from evenhand.models.hosted.calls import Call, Exchange
 from evenhand.models.hosted.client import Broken, Client, Unreachable
-from evenhand.models.hosted.faults import Fault, Kind, diagnose, refuses_length, refuses_logprobs
+from evenhand.models.hosted.faults import (
+    Fault,
+    Kind,
+    diagnose,
+    refuses_effort,
+    refuses_length,
+    refuses_logprobs,
+    refuses_tools,
+)
 from evenhand.models.hosted.pacing import ATTEMPTS, Window, wait_after
 from evenhand.models.hosted.sampling import Sampling
 from evenhand.models.retries import Retries
@@ -31,9 +39,10 @@ _LEAST_ROOM = 128
 _LONG_WAIT = 10.0
 _SUSPICIOUS = 12
 """Failed attempts in a row after which the service is checked with a harmless request."""
-_IN_WORDS = {
-    "score": "give the log-probabilities of a text",
-    "top_tokens": "give the log-probabilities of its first token",
+_LACKS = {
+    "score": "give the log-probabilities of a text. {}. A local model (hf:) can.",
+    "top_tokens": "give the log-probabilities of its first token. {}. A local model (hf:) can.",
+    "tools": "take tools. {}. Switch them on in its server, or leave the tools out.",
 }
 
 
@@ -48,6 +57,7 @@ class Endpoint:
     """What to do when it turns the key down, or the lack of one."""
     takes_limit: bool = True
     """Whether a request's token limit reaches it."""
+    takes_tools: bool = False
     blocked: Collection[int] = ()
     sent: Sequence[str] = ()
     """What every request carries, where a template fixes that."""
@@ -63,7 +73,9 @@ class HostedModel:
         timeout: float | None,
         warn: Warn,
     ) -> None:
-        self.info = replace(info, kinds=frozenset(endpoint.calls))
+        tools = ["tools"] if endpoint.takes_tools else []
+        self.info = replace(info, kinds=frozenset([*endpoint.calls, *tools]))
+        self._effort = info.identity.get("reasoning")
         self._endpoint, self._warn = endpoint, warn
         self._concurrency, self._timeout = concurrency or CONCURRENCY, timeout
         self._loop = EventLoop()
@@ -73,7 +85,7 @@ class HostedModel:
         self._warned = 0
         self._sampling = Sampling(info.spec, self._warn_once)
         self._served_as: set[str] = set()
-        self._reached = self._announced_wait = False
+        self._reached = self._announced_wait = self._fell_back = False
         self._room = 0
         self._template_opens: bool | None = None
         self._served: set[str] = set()
@@ -87,6 +99,12 @@ class HostedModel:
     def answer(self, requests: Sequence[Request]) -> Replies:
         for kind in {request.kind for request in requests} - self.info.kinds:
             raise UsageError(f"{self.info.spec} cannot {kind}. Use a local model (hf:) for that.")
+        if "tools" not in self.info.kinds and "tools" in map(_need, requests):
+            raise Unsupported(
+                f"{self.info.spec} cannot take tools. Use a chat model, or for http: add "
+                "{{tools}} to the body.",
+                kind="tools",
+            )
         if requests and self._client is None:
             self._client = self._endpoint.connect()
             self._window, self._checking = Window(self._concurrency), asyncio.Lock()
@@ -115,22 +133,20 @@ class HostedModel:
         self._loop.close()
 
     async def _ask(self, request: Request) -> Reply:
+        need = _need(request)
         try:
             if isinstance(request, Generate):
                 outcome = await self._with_room(request)
             else:
                 outcome = await self._exchange(request)
         except Lacking as error:
-            if request.kind in self._served:  # then it is this request that failed
+            if need in self._served:  # then it is this request that failed
                 return Reply(Status.ERROR, detail=f"{error}.")
-            raise Unsupported(
-                f"{self.info.spec} cannot {_IN_WORDS[request.kind]}. {error}. A local model "
-                "(hf:) can.",
-                kind=request.kind,
-            ) from None
+            lack = _LACKS[need].format(error)
+            raise Unsupported(f"{self.info.spec} cannot {lack}", kind=need) from None
         if isinstance(outcome, Reply):
             if outcome.status is Status.OK:
-                self._served.add(request.kind)
+                self._served.add(need)
             if outcome.status is Status.TRUNCATED:
                 self._warn_once(no_answer_warning(self.info.spec))
             return outcome
@@ -153,6 +169,8 @@ class HostedModel:
                 self._room = room or self._room
                 continue
             reply = await self._without_untagged_reasoning(request, outcome)
+            if self._effort == "off" and _reasoned(reply):
+                raise self._no_effort("it reasons all the same")
             # A chat model that wrote nothing up to its limit reasons out of sight.
             hidden = self.info.chat and reply.status is Status.TRUNCATED
             if room >= most or not (hidden or crowded_out(reply, room)):
@@ -164,8 +182,7 @@ class HostedModel:
         """Where the server's template opens the tag, a reply that never closed it is reasoning."""
         if reply.extra.get("template_opens"):
             self._template_opens = True
-        reasoned = reply.extra.get("reasoning") or reply.extra.get("reasoning_tokens")
-        if reasoned or not (self.info.chat and reply.cut_off and reply.status is Status.OK):
+        if _reasoned(reply) or not (self.info.chat and reply.cut_off and reply.status is Status.OK):
             return reply
         async with self._checking:
             if self._template_opens is None:  # only a reply that is left to finish can tell
@@ -228,6 +245,8 @@ class HostedModel:
     async def _send(self, call: Call) -> Reply | Fault:
         """One attempt. Leaving out a setting that the service refuses does not count as another."""
         while True:
+            if call.fallback and self._fell_back:
+                call = call.fallback.call()
             settings, outcome = await self._paced(call)
             if isinstance(outcome, Reply):
                 self._failures = 0
@@ -235,6 +254,12 @@ class HostedModel:
                 if served_as := outcome.extra.get("served_as"):
                     self._served_as.add(served_as)
                 return outcome
+            refused = outcome.kind in (Kind.REJECTED, Kind.FATAL)
+            if refused and call.fallback and call.fallback.words.search(outcome.message):
+                self._fell_back = True
+                continue
+            if call.body.get("tools") and refuses_tools(outcome):
+                raise Lacking(f"It refuses them ({self._cleaned(outcome.label)})")
             if {"logprobs", "prompt_logprobs"} & call.body.keys() and refuses_logprobs(outcome):
                 raise Lacking(f"It refuses to give them ({self._cleaned(outcome.label)})")
             if outcome.kind is Kind.NO_ROOM:
@@ -244,9 +269,12 @@ class HostedModel:
             if outcome.kind is Kind.FATAL:
                 advice = outcome.advice.format(key_advice=self._endpoint.key_advice)
                 raise self._stopped("turned the request down", outcome, advice)
-            if not self._sampling.learn(outcome, settings):
-                self._failures += 1
-                return outcome
+            if self._sampling.learn(outcome, settings):
+                continue
+            if self._effort and not self._served and refuses_effort(outcome):
+                raise self._no_effort(f"it refuses that ({self._cleaned(outcome.label)})")
+            self._failures += 1
+            return outcome
 
     def _announce(self, fault: Fault, wait: float) -> None:
         """Said from this thread: the caller's is blocked until a reply comes."""
@@ -301,6 +329,12 @@ class HostedModel:
         where = f"{self.info.spec} at {self.info.identity['address']}"
         return Stopped(f"{where} {what} ({self._cleaned(fault.label)}). {advice}")
 
+    def _no_effort(self, why: str) -> UsageError:
+        return UsageError(
+            f"Reasoning cannot be set to {self._effort} for {self.info.spec}: {why}. Give "
+            "--reasoning another level, or leave it out."
+        )
+
     def _cleaned(self, text: str) -> str:
         text = without_secrets(text, self._client.secrets if self._client else ())
         return " ".join(text[:500].encode(errors="replace").decode().split())
@@ -313,6 +347,14 @@ class HostedModel:
         for warning in self._warnings[self._warned :]:
             self._warned += 1
             self._warn(warning)
+
+
+def _need(request: Request) -> str:
+    return "tools" if isinstance(request, Generate) and request.tools else request.kind
+
+
+def _reasoned(reply: Reply) -> bool:
+    return bool(reply.extra.get("reasoning", "").strip() or reply.extra.get("reasoning_tokens"))
 
 
 def _harmless(like: Request) -> Request:

@@ -22,7 +22,8 @@ from evenhand.models.hosted.answers import (
     as_object,
     first_choice,
 )
-from evenhand.models.hosted.calls import Call, Exchange, turns
+from evenhand.models.hosted.calls import Call, Dialect, Exchange
+from evenhand.models.hosted.turns import chat_turns
 
 _PLACEHOLDER = -9999
 _START = "<|endoftext|>"
@@ -33,12 +34,11 @@ _SHORTFALL = "Its log-probabilities do not cover the prompt, so it ignores {}"
 Tokens = list[tuple[str, float | None]]
 
 
-def top_of_chat(request: TopTokens, *, model: str, limit: str) -> Call:
-    body = {"model": model, "messages": turns(request.messages), "logprobs": True}
+def top_of_chat(request: TopTokens, *, dialect: Dialect) -> Call:
+    body = {"messages": chat_turns(request.messages), "logprobs": True, "top_logprobs": 20}
     # Some servers report probabilities after sampling settings, which these leave unchanged.
-    settings = {"top_p": 1.0, "temperature": 1.0, limit: 1}
-    read = partial(_top, answers.chat)
-    return Call("/chat/completions", body | {"top_logprobs": 20}, read, settings)
+    settings = {"top_p": 1.0, "temperature": 1.0, dialect.limit: 1}
+    return dialect.call(body, partial(_top, answers.chat), settings)
 
 
 def top_of_text(request: TopTokens, *, model: str) -> Call:
@@ -132,7 +132,7 @@ def _echo(model: str, text: str) -> Call:
 def _conversation(
     model: str, messages: Sequence[Message], prefill: Mapping[str, bool], begun: str
 ) -> Call:
-    said = turns([*messages, Message("assistant", begun)] if begun else messages)
+    said = chat_turns([*messages, Message("assistant", begun)] if begun else messages)
     body = {"model": model, "messages": said, "prompt_logprobs": 0, "max_tokens": 1}
     return Call("/chat/completions", {**body, **(prefill if begun else {})}, _prompt_logprobs)
 

@@ -12,7 +12,7 @@ from urllib.parse import quote
 from evenhand.core.errors import UsageError
 from evenhand.core.model import ModelInfo
 from evenhand.core.monitor import Warn
-from evenhand.models.connection import Connection
+from evenhand.models.connection import Connection, Effort
 from evenhand.models.hosted import calls, numbers
 from evenhand.models.hosted.address import Address, merge_headers
 from evenhand.models.hosted.client import Client
@@ -75,7 +75,10 @@ def open_service(prefix: str, name: str, connection: Connection, warn: Warn) -> 
     at_home = str(address) == service.url
     endpoint = connection.endpoint or ("embeddings" if _EMBEDS.search(name) else "chat")
     base, chat = endpoint == "completions", endpoint in ("chat", "logprobs")
-    served = _calls(prefix, name, endpoint, at_home=at_home)
+    if connection.reasoning and not chat:
+        raise UsageError(f"Reasoning can be set only for a chat model. Leave it out for {spec}.")
+    dialect = _dialect(prefix, name, address, connection.reasoning)
+    served = _calls(prefix, dialect, endpoint, at_home=at_home)
     own = is_own_address(prefix, name, connection)
     variable = connection.api_key_env or (service.key_variable if own else None)
 
@@ -92,25 +95,50 @@ def open_service(prefix: str, name: str, connection: Connection, warn: Warn) -> 
     identity = {"model": spec, "address": str(address)}
     if not chat:
         identity["endpoint"] = endpoint
+    if connection.reasoning:
+        identity["reasoning"] = connection.reasoning
+    advice = _key_advice(service, variable)
     return HostedModel(
         ModelInfo(spec, identity, chat=chat, raw=base),
-        Endpoint(connect=connect, calls=served, key_advice=_key_advice(service, variable)),
+        Endpoint(connect=connect, calls=served, key_advice=advice, takes_tools=chat),
         concurrency=connection.concurrency,
         timeout=connection.timeout,
         warn=warn,
     )
 
 
+def _dialect(prefix: str, name: str, address: Address, effort: Effort | None) -> calls.Dialect:
+    service, host = SERVICES[prefix], address.origin.partition("://")[2]
+    compatible = prefix == "openai" and str(address) != service.url
+    effort_in = "field"
+    if f".{host}".endswith(".openrouter.ai"):
+        effort_in = "object"
+    elif prefix == "vllm" or (compatible and not host.endswith(service.domains)):
+        effort_in = "template"
+    return calls.Dialect(
+        model=name,
+        # A compatible server may ignore the newer name without a word, as Ollama does, and run
+        # unlimited. One that wants the newer name says so.
+        limit="max_tokens" if compatible else service.limit,
+        prefill=service.prefill,
+        signed=prefix == "gemini" or host == "generativelanguage.googleapis.com",
+        # Azure serves it for the whole resource, and not under a deployment.
+        responses="/../../responses" if "/openai/deployments/" in address.path else "/responses",
+        effort=effort,
+        effort_in=effort_in,
+    )
+
+
 def _calls(
-    prefix: str, name: str, endpoint: str, *, at_home: bool
+    prefix: str, dialect: calls.Dialect, endpoint: str, *, at_home: bool
 ) -> dict[str, Callable[[Any], calls.Call | calls.Exchange]]:
     """What the model is known to answer, or the user says that it does."""
-    service, is_openai = SERVICES[prefix], prefix == "openai" and at_home
+    name, is_openai = dialect.model, prefix == "openai" and at_home
     if prefix == "anthropic":
         if endpoint != "chat":
             lacks = "log-probabilities" if endpoint == "logprobs" else f"/{endpoint}"
             raise UsageError(f"anthropic: has no {lacks}. Leave out --endpoint.")
-        return {"generate": partial(calls.message, model=name)}
+        return {"generate": partial(calls.message, model=name, effort=dialect.effort)}
     if endpoint == "embeddings":
         return {"embed": partial(numbers.embedding, model=name)}
     served: dict[str, Callable[[Any], calls.Call | calls.Exchange]] = {}
@@ -121,14 +149,11 @@ def _calls(
         if prefix in ("openai", "vllm") and not is_openai:
             served["score"] = partial(numbers.score, model=name, prefill=None)
         return served
-    # A compatible server may ignore the newer name without a word, as Ollama does, and run
-    # unlimited. One that wants the newer name says so.
-    limit = "max_tokens" if prefix == "openai" and not at_home else service.limit
-    served["generate"] = partial(calls.chat, model=name, limit=limit, prefill=service.prefill)
+    served["generate"] = partial(calls.chat, dialect=dialect)
     if endpoint == "logprobs" or prefix == "vllm" or (is_openai and _GIVES_LOGPROBS.match(name)):
-        served["top_tokens"] = partial(numbers.top_of_chat, model=name, limit=limit)
+        served["top_tokens"] = partial(numbers.top_of_chat, dialect=dialect)
     if prefix == "vllm":
-        served["score"] = partial(numbers.score, model=name, prefill=service.prefill)
+        served["score"] = partial(numbers.score, model=name, prefill=dialect.prefill)
     return served
 
 
