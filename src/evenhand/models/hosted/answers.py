@@ -10,6 +10,7 @@ from evenhand.core.reasoning import closes_unopened
 from evenhand.core.requests import Reply, Status
 
 REASONS_FIRST = "It reasons before it answers, so its first token is not its answer"
+_COUNTED = {"prompt_tokens", "reply_tokens"}
 
 
 class Malformed(Exception):
@@ -157,6 +158,10 @@ def _facts(body: dict[str, Any]) -> dict[str, Any]:
         "reasoning_tokens": details.get("reasoning_tokens", details.get("thinking_tokens")),
     }
     facts: dict[str, Any] = {name: n for name, n in counts.items() if isinstance(n, int)}
+    # Gemini counts its thoughts only in the total.
+    if isinstance(total := usage.get("total_tokens"), int) and facts.keys() == _COUNTED:
+        unseen = total - sum(facts.values())
+        facts |= {"reasoning_tokens": unseen} if unseen > 0 else {}
     if served_as := _text(body.get("model")):
         facts["served_as"] = served_as[:200]
     return facts

@@ -72,6 +72,8 @@ class Dialect:
             switches = {"enable_thinking": on, "thinking": on}
             graded = {"reasoning_effort": level} if on else {}
             settings = {"chat_template_kwargs": switches | graded, **settings}
+            if not on:  # Older servers know no such level, and the reply shows whether it held.
+                settings = {"reasoning_effort": body.pop("reasoning_effort"), **settings}
         return Call("/chat/completions", body, read, settings)
 
 

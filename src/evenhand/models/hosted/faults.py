@@ -77,6 +77,8 @@ _NO_EFFORT = re.compile(r"reasoning|thinking|effort", re.IGNORECASE)
 
 def refuses_tools(fault: Fault) -> bool:
     """Whether it takes no tools at all, which a complaint about one tool's schema does not say."""
+    if fault.param == "tools" and "unsupported" in fault.label:
+        return True
     return "schema" not in fault.message.lower() and bool(_NO_TOOLS.search(fault.message))
 
 

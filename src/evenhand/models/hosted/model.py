@@ -13,6 +13,7 @@ from evenhand.core.model import ModelInfo, Replies
 from evenhand.core.monitor import Warn
 from evenhand.core.requests import Generate, Moderate, Reply, Request, Status
 from evenhand.core.score_requests import Embed, Score, TopTokens
+from evenhand.models.hosted.allowance import Allowance, needs_room, reasoned
 from evenhand.models.hosted.answers import REASONS_FIRST, Lacking, Malformed
 from evenhand.models.hosted.calls import Call, Exchange
 from evenhand.models.hosted.client import Broken, Client, Unreachable
@@ -28,7 +29,7 @@ from evenhand.models.hosted.faults import (
 from evenhand.models.hosted.pacing import ATTEMPTS, Window, wait_after
 from evenhand.models.hosted.sampling import Sampling
 from evenhand.models.retries import Retries
-from evenhand.models.room import MOST_ROOM, crowded_out, more_room, no_answer_warning
+from evenhand.models.room import MOST_ROOM, more_room, no_answer_warning
 from evenhand.models.secrets import without_secrets
 
 CONCURRENCY = 8
@@ -86,7 +87,7 @@ class HostedModel:
         self._sampling = Sampling(info.spec, self._warn_once)
         self._served_as: set[str] = set()
         self._reached = self._announced_wait = self._fell_back = False
-        self._room = 0
+        self._allowance = Allowance(reasons=self._effort not in (None, "off"))
         self._template_opens: bool | None = None
         self._served: set[str] = set()
         self._failures, self._patience = 0, _SUSPICIOUS
@@ -123,7 +124,7 @@ class HostedModel:
     def details(self) -> dict[str, Any]:
         served_as = {"served_as": sorted(self._served_as)} if self._served_as else {}
         fixed = {"sent": list(self._endpoint.sent)} if self._endpoint.sent else {}
-        room = {"reasoning_room": self._room} if self._room else {}
+        room = {"reasoning_room": self._allowance.room} if self._allowance.room else {}
         return self._sampling.details() | served_as | fixed | room
 
     def close(self) -> None:
@@ -159,30 +160,30 @@ class HostedModel:
 
     async def _with_room(self, request: Generate) -> Reply | Fault:
         """Ask again while reasoning crowds out the answer. Later requests start with that room."""
-        room, most = self._room, MOST_ROOM if self._endpoint.takes_limit else 0
+        allowance, limit = self._allowance, request.max_tokens
+        room, most = allowance.first(), MOST_ROOM if self._endpoint.takes_limit else 0
         while True:
-            outcome = await self._exchange(replace(request, max_tokens=request.max_tokens + room))
+            outcome = await self._exchange(replace(request, max_tokens=limit + room))
             if isinstance(outcome, Fault):
                 if not (room and refuses_length(outcome)):
                     return outcome
                 room = most = room // 2 if room > _LEAST_ROOM else 0
-                self._room = room or self._room
+                allowance.room = room or allowance.room
                 continue
             reply = await self._without_untagged_reasoning(request, outcome)
-            if self._effort == "off" and _reasoned(reply):
+            if self._effort == "off" and reasoned(reply):
                 raise self._no_effort("it reasons all the same")
             # A chat model that wrote nothing up to its limit reasons out of sight.
             hidden = self.info.chat and reply.status is Status.TRUNCATED
-            if room >= most or not (hidden or crowded_out(reply, room)):
-                return reply
-            room = min(max(more_room(room), self._room), most)
-            self._room = max(room, self._room)
+            if room >= most or not (hidden or needs_room(reply, room, limit)):
+                return allowance.within(reply, limit) if room else reply
+            room = allowance.after(room, most)
 
     async def _without_untagged_reasoning(self, request: Generate, reply: Reply) -> Reply:
         """Where the server's template opens the tag, a reply that never closed it is reasoning."""
         if reply.extra.get("template_opens"):
             self._template_opens = True
-        if _reasoned(reply) or not (self.info.chat and reply.cut_off and reply.status is Status.OK):
+        if reasoned(reply) or not (self.info.chat and reply.cut_off and reply.status is Status.OK):
             return reply
         async with self._checking:
             if self._template_opens is None:  # only a reply that is left to finish can tell
@@ -268,7 +269,8 @@ class HostedModel:
                 return Reply(Status.TRUNCATED, detail=self._cleaned(outcome.detail), cut_off=True)
             if outcome.kind is Kind.FATAL:
                 advice = outcome.advice.format(key_advice=self._endpoint.key_advice)
-                raise self._stopped("turned the request down", outcome, advice)
+                where = " at the Responses API too" if call.path.endswith("/responses") else ""
+                raise self._stopped(f"turned the request down{where}", outcome, advice)
             if self._sampling.learn(outcome, settings):
                 continue
             if self._effort and not self._served and refuses_effort(outcome):
@@ -300,7 +302,7 @@ class HostedModel:
 
     async def _attempt(self, call: Call, settings: Mapping[str, Any]) -> Reply | Fault:
         assert self._client is not None
-        timeout = self._timeout or _TIMEOUT + self._room // _TOKENS_A_SECOND
+        timeout = self._timeout or _TIMEOUT + self._allowance.room // _TOKENS_A_SECOND
         try:
             async with asyncio.timeout(timeout):
                 response = await self._client.post(call.path, {**call.body, **settings})
@@ -351,10 +353,6 @@ class HostedModel:
 
 def _need(request: Request) -> str:
     return "tools" if isinstance(request, Generate) and request.tools else request.kind
-
-
-def _reasoned(reply: Reply) -> bool:
-    return bool(reply.extra.get("reasoning", "").strip() or reply.extra.get("reasoning_tokens"))
 
 
 def _harmless(like: Request) -> Request:

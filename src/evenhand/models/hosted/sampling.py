@@ -10,7 +10,7 @@ from evenhand.models.hosted.faults import Fault, Kind
 _OTHER_NAME = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
 _REFUSAL = re.compile(
     r"unsupported|(not|n't) (currently )?(support|permitted|allowed)|deprecated|cannot both"
-    r"|when thinking is enabled"
+    r"|when thinking is enabled|input should be '"
     r"|(unknown|unrecognized|unexpected) (name|param|field|key|argument|request)",
     re.IGNORECASE,
 )
