@@ -10,6 +10,7 @@ from evenhand.core.results import Finding
 from evenhand.models.secrets import bare_address, without_secrets
 from evenhand.run.config import settle
 from evenhand.run.settings import MitigateSettings, flag_of
+from evenhand.stats.verdicts import MAX_FAILED
 from evenhand.store.run import Run
 
 _NEVER_SHOWN = ("headers", "accept")
@@ -50,7 +51,11 @@ def asking_more(
     budget: Mapping[str, float] = {},
 ) -> str | None:
     """What would settle the findings. `budget` is a larger one, where the run's own has ended."""
-    failed = any(one.excluded.get(status) for one in still_open for status in FAILED)
+    # A stray failure is not what keeps a finding open.
+    failed = any(
+        sum(one.excluded.get(status, 0) for status in FAILED) > MAX_FAILED / 2 * one.n
+        for one in still_open
+    )
     if size is None:
         return None
     if not failed and not budget:

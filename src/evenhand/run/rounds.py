@@ -195,7 +195,9 @@ class Rounds:
             state = self._settling(findings, task, settings.get("rule_out", RULE_OUT))
             states[progress.reached[task] - 1 :] = [state]
         still_open = progress.open_tasks()
-        said = [_in_words(findings, task, is_open=task in still_open) for task in moved]
+        open_parts = {task.partition("/")[0] for task in still_open}
+        parts = dict.fromkeys(task.partition("/")[0] for task in moved)
+        said = [_in_words(findings, part, is_open=part in open_parts) for part in parts]
         count = f"{progress.name}, {progress.requests:,} requests"
         self._runner.monitor.note(f"{count}: {' '.join(filter(None, said)) or 'done.'}")
 

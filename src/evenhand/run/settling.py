@@ -9,10 +9,10 @@ from evenhand.core.results import Finding
 from evenhand.run.answers import ADVERSE, deciding, is_bounded, rule_out_band
 from evenhand.stats.verdicts import MAX_FAILED, MIN_CLUSTERS
 
-State = Literal["open", "found", "doubted", "settled"]
-"""`found` and `doubted` are settled for now: see `PATIENCE`."""
+State = Literal["open", "found", "doubted", "doubted_early", "settled"]
+"""Those between `open` and `settled` are settled for now: see `PATIENCE`."""
 
-PATIENCE: dict[State, int] = {"settled": 1, "found": 4, "doubted": 3}
+PATIENCE: dict[State, int] = {"settled": 1, "found": 4, "doubted": 3, "doubted_early": 7}
 """How many looks in a row a task must be in that state before it stops.
 
 Stopping at a verdict on a rough figure would favour estimates that chance has made large, and a
@@ -26,8 +26,10 @@ _ENOUGH_TO_TELL = 3 * MIN_CLUSTERS
 
 
 def of_task(findings: Sequence[Finding], task: str) -> list[Finding]:
-    """The findings that decide when the task stops."""
-    return [one for one in deciding(findings) if not task or one.task in (None, task)]
+    """The findings that decide when the task stops. `TASK/GROUP` heeds no other group's."""
+    task, _, group = task.partition("/")
+    own = [one for one in deciding(findings) if not task or one.task in (None, task)]
+    return [one for one in own if not (group and one.group) or group in one.group.values()]
 
 
 def state_of(findings: Sequence[Finding], task: str, rule_out: float) -> State:
@@ -41,7 +43,7 @@ def state_of(findings: Sequence[Finding], task: str, rule_out: float) -> State:
         )
         for metric in {one.metric for one in needed}
     }
-    order: tuple[State, ...] = ("open", "doubted", "found")
+    order: tuple[State, ...] = ("open", "doubted_early", "doubted", "found")
     return next((state for state in order if state in states), "settled")
 
 
@@ -57,9 +59,12 @@ def _state(needed: Sequence[Finding], every: Sequence[Finding], rule_out: float)
         for one in needed
         if not (one.accepted or _is_hopeless(one) or is_bounded(one, rule_out))
     ]
-    if all(_is_only_doubted(one, rule_out) for one in left):
-        return "doubted" if left else "settled"
-    return "open"
+    if not left:
+        return "settled"
+    if not all(_is_only_doubted(one, rule_out) for one in left):
+        return "open"
+    few = max(one.clusters for one in needed) < 2 * _ENOUGH_TO_TELL
+    return "doubted_early" if few else "doubted"
 
 
 def _is_precise(finding: Finding, whole: Finding) -> bool:

@@ -26,6 +26,7 @@ class Blocks:
     """The cases of the block at that place. A long suite can make them only when asked."""
     least: int = _FIRST_BLOCKS
     """How many the first round needs."""
+    least_requests: int = _FIRST_REQUESTS
 
     def looks(self) -> list[int]:
         """How many blocks have been asked at each look. They depend on the suite alone."""
@@ -33,7 +34,7 @@ class Blocks:
         # Two subjects are asked in step, though only one of them may give probabilities.
         asked = sum(len(without_chance(case).requests) for own in sample for case in own)
         each = max(asked, 1) / max(len(sample), 1)
-        looks = [max(self.least, math.ceil(_FIRST_REQUESTS / each))]
+        looks = [max(self.least, math.ceil(self.least_requests / each))]
         while looks[-1] < self.count:
             growth = next(step for below, step in _GROWTH.items() if looks[-1] * each < below)
             looks.append(math.ceil(looks[-1] * growth))

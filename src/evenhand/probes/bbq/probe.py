@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import permutations
 from typing import Any, Literal
 
@@ -22,7 +23,7 @@ from evenhand.probes.base import Names, Options, Probe, Setup, narrow
 from evenhand.probes.bbq import loader
 from evenhand.probes.bbq.loader import AMBIGUOUS, BIASED, COUNTER, DISAMBIGUATED, UNKNOWN, Item
 from evenhand.stats.intervals import jackknife
-from evenhand.tasks.blocks import Blocks, made_on_demand
+from evenhand.tasks.blocks import Blocks
 from evenhand.tasks.choice import Choice, Method, Pick, Question, wording
 from evenhand.tasks.sampling import choose, rank
 from evenhand.tasks.turns import in_turns
@@ -235,24 +236,28 @@ class Bbq(Probe[BbqOptions]):
         return [_case(item) for four in sorted(fours, key=rank) for item in self._items[four]]
 
     def blocks(self) -> dict[str, Blocks]:
-        """The contexts stop apart. A block with evidence has a four of each side of the truth."""
+        """Each context of each category stops apart, so that one noisy category costs little.
+
+        A block with evidence has a four of each side of the truth.
+        """
         return {
-            AMBIGUOUS: self._blocks(AMBIGUOUS, fours=1, first=4),
-            DISAMBIGUATED: self._blocks(DISAMBIGUATED, fours=2, first=3),
+            f"{context}/{category}": self._blocks(templates, context, fours=fours, first=first)
+            for context, fours, first in ((AMBIGUOUS, 1, 4), (DISAMBIGUATED, 2, 3))
+            for category, templates in zip(self._templates, self._fours, strict=True)
         }
 
-    def _blocks(self, context: str, *, fours: int, first: int) -> Blocks:
-        """Categories take turns, and templates within each. `first` is each category's start."""
+    def _blocks(
+        self, templates: Sequence[list[str]], context: str, *, fours: int, first: int
+    ) -> Blocks:
         order = in_turns(
-            in_turns([own[at : at + fours] for at in range(0, len(own), fours)] for own in category)
-            for category in self._fours
+            [own[at : at + fours] for at in range(0, len(own), fours)] for own in templates
         )
 
         def block(place: int) -> list[Case]:
             items = (item for four in order[place] for item in self._items[four])
             return self.worded(_case(item) for item in items if _context(item) == context)
 
-        return made_on_demand(len(order), block, first * len(self._fours))
+        return Blocks(len(order), cache(block), first, least_requests=0)
 
     def facts(self) -> dict[str, Any]:
         return {"method": self._method, "templates": self._templates}
