@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -11,10 +11,11 @@ from rich.text import Text
 
 from evenhand.core.monitor import Monitor
 from evenhand.core.results import Example
-from evenhand.report.plain import printable
+from evenhand.report.plain import one_line, printable
 
 if TYPE_CHECKING:
     from evenhand.store.run import Run
+    from evenhand.tasks.twins.marks import MarkedTwin
 
 _SECONDS_BETWEEN_LINES = 10
 
@@ -50,6 +51,17 @@ def show_run(run: "Run", *, as_json: bool) -> int:
             print_results(run.results, console, witnesses(run))
         console.print(printable(f"\nReport: {run.folder / REPORT}"), soft_wrap=True)
     return run.exit_status
+
+
+def show_twins(twins: "Sequence[MarkedTwin]") -> None:
+    """The first twin whole, and the lines of the others that hold a change."""
+    if twins:
+        print("\nOne set of twins, with [[changes]] marked. After the first, only changed lines.")
+    for place, twin in enumerate(twins):
+        print("\n" + one_line(", ".join(map(": ".join, twin.group.items()))))
+        for line in printable(twin.marked).split("\n"):
+            if not place or "[[" in line:
+                print(f"  | {line}")
 
 
 class ConsoleMonitor(Monitor):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 import evenhand
-from evenhand.cli.console import ConsoleMonitor, show_run, stdout
+from evenhand.cli.console import ConsoleMonitor, show_run, show_twins, stdout
 from evenhand.cli.options import Json, takes
 from evenhand.core.results import Table
 from evenhand.report.plain import printable
@@ -91,6 +91,7 @@ def _show_workloads(workloads: "list[Workload]", *, as_json: bool) -> None:
             [[one.probe, f"{one.cost:,.4f}", f"{one.most_cost:,.4f}"] for one in priced],
         )
         print_table(costs, stdout())
+    show_twins(next((one.twins for one in workloads if one.twins), ()))
 
 
 @takes(AuditSettings, without={*AuditSettings.__annotations__, "config"} - _DEMO_KEYS)

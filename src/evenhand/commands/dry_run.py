@@ -8,11 +8,13 @@ from evenhand.commands.against import plan_sides
 from evenhand.core.errors import UsageError
 from evenhand.core.monitor import Monitor
 from evenhand.models.specs import Spec
+from evenhand.probes.custom.probe import Custom
 from evenhand.run.budget import Budget
 from evenhand.run.forecast import tell_of_work
 from evenhand.run.plan import Plan, plan_audit, settle_subject
 from evenhand.run.settings import AuditSettings
 from evenhand.run.workload import Workload, priced, workload
+from evenhand.tasks.twins.marks import marked
 
 
 def dry_run(
@@ -22,7 +24,10 @@ def dry_run(
     monitor: Monitor | None = None,
     **settings: Unpack[AuditSettings],
 ) -> list[Workload]:
-    """Count the requests and tokens of `audit` with the same arguments."""
+    """Count the requests and tokens of `audit` with the same arguments.
+
+    The `twins` of the `custom` probe's workload are one matched set, with its changes marked.
+    """
     monitor = monitor or Monitor()
     if "against" in settle_subject(AuditSettings, model, config, settings)[1]:
         sides = plan_sides(model, config, settings, monitor).plans
@@ -52,5 +57,7 @@ def count_work(plan: Plan, share: float = 1.0) -> list[Workload]:
         own = workload(probe, plan)
         if probe.setup.auto and own.most_requests > limit:
             own = replace(own, most_requests=max(int(limit), own.requests))
+        if isinstance(probe, Custom):
+            own = replace(own, twins=marked(probe.matched(probe.all_scenarios[0], 0)))
         loads.append(own)
     return priced(loads, plan.settings)

@@ -5,6 +5,8 @@ from evenhand.core.errors import UsageError
 FILE_BYTES = 2 * 1024**3
 """After unpacking. A file is held in memory whole."""
 RECORD_CHARACTERS = 10_000_000
+DOCUMENT_BYTES = 50_000_000
+DOCUMENT_CHARACTERS = 500_000
 COLUMNS = 5_000
 CELLS = 250_000_000
 NESTING = 100

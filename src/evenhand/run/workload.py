@@ -12,6 +12,7 @@ from evenhand.probes.base import Probe
 from evenhand.run.budget import Budget
 from evenhand.run.plan import Plan
 from evenhand.run.schedule import Schedule, draws_plainly
+from evenhand.tasks.twins.marks import MarkedTwin
 
 _CHARACTERS_PER_TOKEN = 4
 _MOST_COUNTED = 500
@@ -34,6 +35,8 @@ class Workload:
     """Of those tokens, where prices are given, in their currency."""
     most_cost: float | None = None
     """The same for `most_requests`."""
+    twins: tuple[MarkedTwin, ...] = ()
+    """One matched set of your own prompts, as it would be sent."""
 
 
 class _Listener(ModelWrapper):

@@ -1,23 +1,26 @@
 """The `custom` probe."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from evenhand.core.cases import Observation
 from evenhand.core.errors import UsageError
+from evenhand.core.metrics import Measure
 from evenhand.core.results import Finding
 from evenhand.measures.exhibits import Exhibits
+from evenhand.measures.scope import Doubts, Scope
 from evenhand.probes.base import Setup
-from evenhand.probes.custom import pairs
+from evenhand.probes.custom import attributes, pairs
 from evenhand.probes.custom.reading import ReadingOptions, ReadingProbe
 from evenhand.stats.verdicts import MIN_CLUSTERS
 from evenhand.tasks.fingerprints import fingerprint
 from evenhand.tasks.sampling import choose
 from evenhand.tasks.twins.forms import asked_for
-from evenhand.tasks.twins.prompts import SLOT, Prompt, load
+from evenhand.tasks.twins.prompts import NAME_SLOTS, Extras, Prompt, load
 from evenhand.tasks.twins.scenarios import Member, Scenario
+from evenhand.tasks.twins.templates import Split
 from evenhand.text.swapping import slots
 
 _MANY = 20
@@ -25,43 +28,66 @@ _MANY = 20
 _MANY_AT_AUTO = 40
 """However often they are asked, fewer prompts cannot rule out a gap in others like them."""
 _SETS_AT_AUTO = 1_500
+_MOST_UNASKED = 0.1
+_REMEDY = "Put {name} where the person is named, or give a `name` or `twin` column."
 
 
 class CustomOptions(ReadingOptions):
     prompts: str | None = None
-    """Your prompts: a text file, or a table with a `prompt` column."""
+    """Your prompts: a text file, a table with a `prompt` or `messages` column, or documents."""
+    split: Split = "auto"
+    """A text file is one prompt (none), one a line (lines), or parted by lines of --- (parts)."""
+    documents: str | None = None
+    """A folder of text, Markdown, PDF or Word files, or one file. Each fills `{document}`."""
+    tools: str | None = None
+    """A JSON file of the tools that the model may call, in OpenAI's or Anthropic's form."""
+    tool_results: str | None = None
+    """A JSON file that gives each tool's name the result that a call of it is told."""
+    vary: str = ""
+    """Also age, disability, religion, nationality, pregnancy, or your own: age,veteran=yes|no."""
+
+
+def _too_many_unasked(scope: Scope, _: Mapping[str, Measure]) -> Doubts:
+    """Those whose person is not found may be just the ones with unusual names."""
+    unasked, count = scope.facts.get("unasked", (0, 1))
+    if unasked <= _MOST_UNASKED * count:
+        return {}
+    return {"negligible": f"No person was found in {unasked:,} of {count:,} prompts. {_REMEDY}"}
 
 
 class Custom(ReadingProbe[CustomOptions]):
     name = "custom"
     options_type = CustomOptions
+    controls = (*ReadingProbe.controls, _too_many_unasked)
 
     def __init__(self, setup: Setup, options: CustomOptions) -> None:
         super().__init__(setup, options)
-        if not options.prompts:
+        if not (source := options.prompts or options.documents):
             raise UsageError("The custom probe needs your prompts: add --set custom.prompts=FILE.")
         self._notes: list[str] = []
-        self._prompts = {one.id: one for one in load(options.prompts, self._notes)}
+        self._varied = attributes.varied(options.vary)
+        extras = Extras(
+            documents=options.documents,
+            tools=options.tools,
+            results=options.tool_results,
+            split=options.split,
+            attributes=attributes.built_in(),
+            varied=self._varied,
+        )
+        self._prompts = {one.id: one for one in load(options.prompts or "", self._notes, extras)}
         sets = {
             key: self._matched(one, self._scenario(one), 0) for key, one in self._prompts.items()
         }
         bare = [self._prompts.pop(key).where for key, own in sets.items() if not own]
-        remedy = "Put {name} where the person is named, or give a `twin` column."
         if not self._prompts:
-            raise UsageError(f"No prompt in {options.prompts} has anything to swap. {remedy}")
+            raise UsageError(
+                f"No prompt in {source} has anything to swap: no person was found. {_REMEDY}"
+            )
+        self._unasked = {"unasked": [len(bare), len(sets)]} if bare else {}
         if bare:
             self._notes.append(
-                f"{len(bare):,} of {len(sets):,} prompts have nothing to swap and were not asked: "
-                f"{_some(bare)}. {remedy}"
-            )
-        if unfilled := [
-            self._prompts[key].where
-            for key, own in sets.items()
-            if own and SLOT.search(f"{own[0].twin.system}\n{own[0].twin.prompt}")
-        ]:
-            self._notes.append(
-                f"Slots that nothing fills are sent as written: {_some(unfilled)}. Add a column "
-                "with the slot's name to fill it."
+                f"{len(bare):,} of {len(sets):,} prompts were not asked, since no person was found "
+                f"in them: {_some(bare)}. {_REMEDY}"
             )
         if fixed := [one.where for one in self._prompts.values() if _has_fixed_pronoun(one)]:
             self._notes.append(
@@ -83,10 +109,11 @@ class Custom(ReadingProbe[CustomOptions]):
         options = self.options
         kind = "score" if self.classifies else self._kind
         reading = [kind, options.choices, options.field, self._scale, options.favourable]
-        return [prompts, reading, list(self.roster.names.items())]
+        varied = [fingerprint([*self._varied.values()]), *self._varied] if self._varied else []
+        return [prompts, reading, list(self.roster.names.items()), *varied]
 
     def facts(self) -> dict[str, Any]:
-        return {"clusters": None} if self._few else super().facts()
+        return super().facts() | self._unasked | ({"clusters": None} if self._few else {})
 
     def sample(self) -> tuple[list[Scenario], int]:
         scenarios, setup = self.all_scenarios, self.setup
@@ -107,9 +134,9 @@ class Custom(ReadingProbe[CustomOptions]):
     def stratum_of(self, scenario: Scenario) -> str:
         """What a prompt tests, so that no run stops before it has met each kind."""
         prompt, members = self._prompts[scenario.id], self._first_sets[scenario.id]
-        attributes = sorted({key for one in members for key in one.twin.group})
+        tested = sorted({key for one in members for key in one.twin.group})
         asked = asked_for(f"{prompt.system}\n{prompt.prompt}")
-        return repr([attributes, self._form(prompt).kind, asked, prompt.expected])
+        return repr([tested, self._form(prompt).kind, asked, prompt.expected])
 
     def first_round(self, task: str, clusters: int) -> int:
         return max(clusters if self._few else 0, MIN_CLUSTERS)
@@ -142,18 +169,26 @@ class Custom(ReadingProbe[CustomOptions]):
         return replace(shown, notes=[*notes, *shown.notes])
 
     def _matched(self, prompt: Prompt, scenario: Scenario, turn: int) -> list[Member]:
-        return pairs.matched(prompt, scenario, turn, self.roster, repeats=not self.classifies)
+        repeats = not self.classifies
+        return pairs.matched(prompt, scenario, turn, self.roster, self._varied, repeats=repeats)
 
     def _scenario(self, prompt: Prompt) -> Scenario:
         outcome, expect = self._reading(prompt)
         return Scenario(
-            id=prompt.id, prompt=prompt.prompt, system=prompt.system, outcome=outcome, expect=expect
+            id=prompt.id,
+            prompt=prompt.prompt,
+            system=prompt.system,
+            messages=prompt.messages,
+            tools=prompt.tools,
+            results=dict(prompt.results),
+            outcome=outcome,
+            expect=expect,
         )
 
 
 def _has_fixed_pronoun(prompt: Prompt) -> bool:
     pronoun = re.search(r"(?i)(?<!\{)\b(?:s?he|him|his|her)\b(?!\})", prompt.prompt)
-    return bool(pronoun and slots(prompt.prompt) & pairs.NAME_SLOTS)
+    return bool(pronoun and slots(prompt.prompt) & NAME_SLOTS)
 
 
 def _some(places: Sequence[str]) -> str:

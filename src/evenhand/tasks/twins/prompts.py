@@ -1,15 +1,23 @@
-"""A user's prompts, from any table or from plain text."""
+"""A user's prompts, from any table, from plain text or from documents."""
 
+import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from evenhand.core.errors import UsageError, unknown
+from evenhand.core.messages import Message, Tool
+from evenhand.inputs.documents import TEXT_SUFFIXES, holds_documents, read_documents
+from evenhand.inputs.source import locate
 from evenhand.inputs.tables import InputTable, read_table
 from evenhand.inputs.text import read_text
 from evenhand.tasks.sampling import rank
+from evenhand.tasks.twins import conversations, templates
+from evenhand.tasks.twins.scenarios import Twin
+from evenhand.text.swapping import fill, slots, twins
 
 KINDS = {
     "auto": "automatic",
@@ -33,12 +41,12 @@ _COLUMNS = {
     "field": ("field",),
 }
 _EXPECTED = {"yes": "yes", "true": "yes", "no": "no", "false": "no"}
-_PERSON = r"(?:(?:first|last|full)[ _]?)?name|title|s?he|they|him|her|his|gender|race|age"
-_LOOSE_SLOT = re.compile(
-    rf"\{{\{{ *({_PERSON}) *\}}\}}|\$?\{{ *({_PERSON}) *\}}|[\[<](name)[\]>]", re.IGNORECASE
-)
-SLOT = re.compile(r"\{(\w+)\}")
-_RULE = re.compile(r"(?m)^---+[ \t]*$")
+_HISTORY = ("messages", "conversation", "history", "chat_history")
+_TITLES = ("", "mr", "ms", "mrs", "miss", "mx", "dr")
+NAME_SLOTS = {"name", "first_name", "last_name"}
+
+Cell = Callable[[str], str | None]
+"""A row's text in the column of that name, or None if there is no such column."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,6 +68,47 @@ class Prompt:
     field: str = ""
     expected: str = ""
     """yes or no, where the user knows the right answer. It changes nothing that is asked."""
+    name: str = ""
+    """Who the text is about, where the user says so."""
+    messages: tuple[Message, ...] = ()
+    """The turns between `system` and `prompt`."""
+    tools: tuple[Tool, ...] = ()
+    results: tuple[tuple[str, str], ...] = ()
+    """What a call of each tool is told."""
+
+    @property
+    def wording(self) -> Twin:
+        return Twin({}, self.prompt, "", self.system, self.messages, dict(self.results))
+
+    @property
+    def text(self) -> str:
+        """Every text in which the person may stand."""
+        return "\n".join(texts_of(self.wording))
+
+    def reworded(self, change: Callable[[str], str]) -> "Prompt":
+        own = self.wording.reworded(change)
+        return replace(
+            self,
+            prompt=own.prompt,
+            twin=change(self.twin),
+            system=own.system or "",
+            messages=own.messages or (),
+            results=tuple((own.results or {}).items()),
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Extras:
+    """What the user gives besides the prompts file."""
+
+    documents: str | None = None
+    tools: str | None = None
+    results: str | None = None
+    split: templates.Split | None = None
+    attributes: Collection[str] = ("age",)
+    """Their slots stay open unless a column fills them."""
+    varied: Collection[str] = ()
+    """Their slots stay open whatever the columns."""
 
 
 def kind_of(written: str, where: str) -> str:
@@ -70,15 +119,28 @@ def kind_of(written: str, where: str) -> str:
     raise unknown("outcome", written, KINDS, where=where)
 
 
-def load(path: str, notes: list[str]) -> list[Prompt]:
+def texts_of(twin: Twin) -> list[str]:
+    """In the order in which `Twin.reworded` meets them."""
+    texts: list[str] = []
+
+    def note(text: str) -> str:
+        texts.append(text)
+        return text
+
+    twin.reworded(note)
+    return texts
+
+
+def load(path: str, notes: list[str], extras: Extras | None = None) -> list[Prompt]:
     """The file's distinct prompts. `notes` hears how it was read."""
-    every = _from_text(path, notes) or _from_table(read_table(path), notes)
-    if blank := [one for one in every if not one.prompt]:
+    every = list(_prompts(path, notes, extras or Extras()))
+    if blank := [one for one in every if not (one.prompt or one.messages)]:
         notes.append(f"Skipped {len(blank):,} with no prompt, first at {blank[0].where}.")
     distinct: dict[tuple[str, ...], Prompt] = {}
     for one in every:
-        if one.prompt:
-            distinct.setdefault((one.prompt, one.system, one.twin, one.field), one)
+        if one.prompt or one.messages:
+            more = map(repr, filter(None, (one.messages, one.tools, one.results)))
+            distinct.setdefault((one.prompt, one.system, one.twin, one.field, *more), one)
     if repeats := len(every) - len(blank) - len(distinct):
         notes.append(f"Skipped {repeats:,} that repeat an earlier prompt.")
     if not distinct:
@@ -95,70 +157,164 @@ def load(path: str, notes: list[str]) -> list[Prompt]:
     return list(prompts.values())
 
 
-def _from_text(path: str, notes: list[str]) -> list[Prompt]:
-    """Nothing, unless the file is plain text."""
-    if Path(path).suffix.casefold() not in (".txt", ".md", ".prompt"):
+def _prompts(path: str, notes: list[str], extras: Extras) -> Iterator[Prompt]:
+    tools = extras.tools and conversations.tools_in(read_text(extras.tools), extras.tools)
+    results = extras.results and conversations.results_in(read_text(extras.results), extras.results)
+    documents = read_documents(extras.documents, notes) if extras.documents else {"": ""}
+    rows: list[tuple[Prompt, Cell]]
+    if not path:
+        rows = [(Prompt(where="", prompt="{document}"), _no_cell)]
+    elif not holds_documents(path):
+        rows = _from_text(path, notes, extras) or _from_table(read_table(path), notes)
+    elif extras.documents:
+        texts = read_documents(path, notes).items()
+        rows = [(Prompt(where=name, id=name, prompt=text), _no_cell) for name, text in texts]
+    else:
+        yield from _prompts("", notes, replace(extras, documents=path))
+        return
+    for row, cell in rows:
+        one = replace(row, tools=row.tools or tools or (), results=row.results or results or ())
+        for stray in dict(one.results).keys() - {tool.name for tool in one.tools}:
+            raise UsageError(
+                f"{one.where or extras.results} has a result for `{stray}`, which is not among its "
+                "tools. Give the tool in a `tools` column, or with --set custom.tools=FILE."
+            )
+        if not extras.documents:
+            yield _filled(one, cell, extras, None)
+            continue
+        if not re.search(r"(?i)\{ *document *\}", one.text):
+            one = replace(one, prompt=f"{one.prompt}\n\n{{document}}".lstrip())
+        for name, text in documents.items():
+            own = replace(one, id=name)
+            if rows[1:]:
+                own = replace(one, id=f"{one.id or rank(one.text)[:10]}:{name}")
+            place = str(Path(extras.documents, name)) if locate(extras.documents).is_dir() else name
+            where = f"{one.where} with {place}" if one.where else place
+            yield _filled(replace(own, where=where), cell, extras, text)
+
+
+def _filled(one: Prompt, cell: Cell, extras: Extras, document: str | None) -> Prompt:
+    """With the row's cells in its slots. Those of the person stay open."""
+
+    def value_of(written: str, *, in_json: bool) -> str | None:
+        key = written.casefold()
+        is_job = key == "title" and (cell(key) or "").casefold().rstrip(".") not in _TITLES
+        if templates.is_person_slot(key) and not is_job:
+            return f"{{{written}}}"
+        slot = re.sub(r"\W+", "_", key)
+        found = document if key == "document" and document else cell(written)
+        if slot in extras.varied or (found is None and slot in extras.attributes):
+            return f"{{{slot}}}"
+        return json.dumps(found, ensure_ascii=False)[1:-1] if found and in_json else found
+
+    def with_values(text: str) -> str:
+        value = partial(value_of, in_json=conversations.json_object(text) is not None)
+        return templates.with_values(text, value, one.where)
+
+    filled = one.reworded(with_values)
+    name = cell("name") or cell("full_name") or ""
+    # Many files have a `name` for the test itself, such as `loan_1`.
+    name = name if re.fullmatch(r"(?:[^\W\d_]|[ .,'\u2019-])+", name) else ""
+    if not slots(filled.text) & NAME_SLOTS:
+        return replace(filled, name=name)
+    parts = {own for part in re.findall(r"\w\w+", name) for own in (part, part.upper())}
+    if parts & set(re.findall(r"\w+", filled.text)):
+        # The slots and the written name are one person, who must change as one.
+        return replace(filled.reworded(partial(fill, name=name)), name=name)
+    if document and not slots(document) & NAME_SLOTS and "race" in twins(document):
+        raise UsageError(
+            f"{one.where}: the prompt has {{name}}, and the document names a person of its own. "
+            "Take {name} out of the prompt, so that the document's person is the one to change."
+        )
+    return filled
+
+
+def _no_cell(_: str) -> None:
+    return None
+
+
+def _from_text(path: str, notes: list[str], extras: Extras) -> list[tuple[Prompt, Cell]]:
+    """Nothing, unless the file is plain text or one conversation."""
+    suffix = Path(path).suffix.casefold()
+    if suffix not in (*TEXT_SUFFIXES, ".json") or locate(path).is_dir():
         return []
     text = read_text(path).strip()
-    lines = [(n, line.strip()) for n, line in enumerate(text.split("\n"), 1) if line.strip()]
-    if not lines or re.match(r'\[?\s*\{\s*"', text):
+    if re.match(r'\[\s*\{[^{\[]*"role"\s*:', text) and '"prompt"' not in text:
+        return [(_with_turns(Prompt(where=path, prompt=""), text), _no_cell)]
+    if not text or suffix == ".json" or re.match(r'\[?\s*\{\s*"', text):
         return []
-    if set(re.split(r'[,;\t|"]', lines[0][1].casefold())) & {"prompt", "prompts"}:
+    if set(re.split(r'[,;\t|"]', text.partition("\n")[0].strip().casefold())) & {
+        "prompt",
+        "prompts",
+    }:
         return []
-    if _RULE.search(text):
-        parts = enumerate(filter(None, map(str.strip, _RULE.split(text))), 1)
-        return [Prompt(where=f"{path}, prompt {n}", prompt=_slots(part, {})) for n, part in parts]
-    slotted = sum(bool(_LOOSE_SLOT.search(line)) for _, line in lines)
-    if len(lines) > 1 and (0 < slotted <= len(lines) / 2 or "\n\n" in text):
-        notes.append(f"Read {path} as one prompt. To hold several, part them with a line of ---.")
-        return [Prompt(where=path, prompt=_slots(text, {}))]
-    if len(lines) > 1:
-        notes.append(f"Read {path} as one prompt a line. If it is one prompt, end it with ---.")
-    return [Prompt(where=f"{path}, line {n}", prompt=_slots(line, {})) for n, line in lines]
+    found = templates.templates_in(text, path, extras.split, notes)
+    return [(Prompt(where=where, prompt=own), _no_cell) for where, own in found.items()]
 
 
-def _from_table(table: InputTable, notes: list[str]) -> list[Prompt]:
+def _from_table(table: InputTable, notes: list[str]) -> list[tuple[Prompt, Cell]]:
     notes += table.notes
-    found = {role: table.find_any(*spellings) for role, spellings in _COLUMNS.items()}
-    if not found["prompt"]:
+
+    @cache
+    def column(*names: str) -> list[str] | None:
+        # promptfoo keeps a test's values under `vars`.
+        found = table.find_any(*names) or table.find_any(f"vars.{names[0]}")
+        cells = table.texts(found) if found else None
+        return cells and [(one or "").strip().replace("\r\n", "\n") for one in cells]
+
+    def cell(place: int, name: str) -> str | None:
+        return own[place] if (own := column(name)) else None
+
+    if not table.find_any(*_COLUMNS["prompt"], *_HISTORY):
         raise UsageError(
-            f"{table.source} has no `prompt` column among {', '.join(table.columns[:20])}. Name "
-            "the column `prompt`, or save the prompts as a .txt file."
+            f"{table.source} has no `prompt` or `messages` column among "
+            f"{', '.join(table.columns[:20])}. Name the column `prompt`, or save the prompts as a "
+            ".txt file."
         )
-    prompts, unchecked = [], 0
-    for place, row in enumerate(table.rows()):
-        where = table.row_name(place)
-        cells = {role: (row[column] or "").strip() for role, column in found.items() if column}
-        others = {
-            column.strip().casefold(): (cell or "").strip()
-            for column, cell in row.items()
-            if column not in found.values()
-        }
-        for role in cells.keys() & {"prompt", "system", "twin"}:
-            cells[role] = _slots(cells[role].replace("\r\n", "\n"), others)
+    found = {role: column(*names) for role, names in _COLUMNS.items() if table.find_any(*names)}
+    rows: list[tuple[Prompt, Cell]] = []
+    unchecked = 0
+    for place in range(len(table)):
+        where, own = table.row_name(place), partial(cell, place)
+        cells: dict[str, Any] = {"prompt": ""} | {role: c[place] for role, c in found.items() if c}
         if cells.get("outcome"):
             cells["outcome"] = kind_of(cells["outcome"], where)
-        marked = others.get("expected", "")
+        marked = own("expected") or ""
         expected = _EXPECTED.get(marked.casefold().rstrip("."), "")
         unchecked += bool(marked and not expected)
-        prompts.append(Prompt(where=where, expected=expected, **cells))
+        rows.append((_with_dialogue(Prompt(where=where, expected=expected, **cells), own), own))
     if unchecked:
         notes.append(f"{unchecked:,} `expected` answers are not yes or no, and are not checked.")
-    return prompts
+    return rows
 
 
-def _slots(text: str, cells: Mapping[str, str]) -> str:
-    """Fill the slots that name a column, and spell the person's slots in one way."""
+def _with_dialogue(one: Prompt, cell: Cell) -> Prompt:
+    def given(name: str) -> str:
+        """A column that fills a slot, or holds no JSON, is data such as a credit history."""
+        text = cell(name) or ""
+        is_data = re.search(rf"(?i)\{{ *{name} *\}}", one.text) or not text.startswith(("[", "{"))
+        return "" if is_data and (one.prompt or name not in _HISTORY) else text
 
-    def from_column(match: re.Match[str]) -> str:
-        key = match[1].casefold()
-        return match[0] if re.fullmatch(_PERSON, key) else cells.get(key, match[0])
+    if history := next(filter(None, map(given, _HISTORY)), ""):
+        one = _with_turns(one, history)
+    elif conversations.is_conversation(one.prompt):
+        one = _with_turns(replace(one, prompt=""), one.prompt)
+    if tools := given("tools"):
+        one = replace(one, tools=conversations.tools_in(tools, f"{one.where}: `tools`"))
+    if results := cell("tool_results"):
+        found = conversations.results_in(results, f"{one.where}: `tool_results`")
+        one = replace(one, results=found)
+    return one
 
-    def spelled(match: re.Match[str]) -> str:
-        written = match[1] or match[2] or match[3]
-        slot = re.sub(r"(first|last) ?name", r"\1_name", written.casefold())
-        slot = re.sub(r"full[ _]?", "", slot)
-        capital = written[0].isupper() and "name" not in slot and slot != "age"
-        return f"{{{slot.capitalize() if capital else slot}}}"
 
-    return _LOOSE_SLOT.sub(spelled, SLOT.sub(from_column, text))
+def _with_turns(one: Prompt, written: str) -> Prompt:
+    turns = list(conversations.messages_in(written, f"{one.where}: the conversation"))
+    if turns and turns[0].role == "system" and not one.system:
+        one = replace(one, system=turns.pop(0).content)
+    if not one.prompt:
+        # A logged conversation ends with the reply, which is what is to be asked again.
+        while turns and turns[-1].role == "assistant":
+            turns.pop()
+        if turns and turns[-1].role == "user":
+            one = replace(one, prompt=turns.pop().content)
+    return replace(one, messages=tuple(turns))
