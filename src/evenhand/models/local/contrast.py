@@ -42,7 +42,10 @@ def with_prefix(prompter: Prompter, request: Generate | Score, tokens: Tokens) -
         system = [one.content for one in turns if one.role == "system"]
         rest = [one for one in turns if one.role != "system"]
         invited = (Message("system", "\n\n".join([*system, prefix])), *rest)
-        old, new = (prompter.encode(Generate(messages=one)) for one in (turns, invited))
+        tools = request.tools if isinstance(request, Generate) else ()
+        old, new = (
+            prompter.encode(Generate(messages=one, tools=tools)) for one in (turns, invited)
+        )
         known = shared_length(old, tokens)
         return new[: len(new) - len(old) + known] + tokens[known:]
     start = int(tokens[0] in (tokenizer.bos_token_id, tokenizer.eos_token_id))

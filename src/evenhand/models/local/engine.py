@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
+from functools import partial
 from typing import Any
 
 from transformers import GenerationConfig
@@ -118,7 +119,7 @@ class Engine:
             raise BadPrompt(f"A local model cannot answer a '{request.kind}' request.")
         if request.max_tokens < 1:
             raise BadPrompt(f"The token limit is {request.max_tokens}, and must be at least 1.")
-        key = (request.messages, request.raw)
+        key = (request.messages, request.raw, request.tools)
         if key not in prompts:
             prompts[key] = self._prompter.encode(request)
         prompt, budget = prompts[key], request.max_tokens + self._room
@@ -139,6 +140,7 @@ class Engine:
             budget=budget,
             end_tokens=self._end_tokens,
             decode=self._prompter.decoder(request),
+            calls=partial(self._prompter.calls, request, prompt),
             invited=invited,
         )
 

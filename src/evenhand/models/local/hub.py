@@ -39,6 +39,18 @@ class Checkpoint:
     def config(self) -> dict[str, Any]:
         return dict(self.read_json("config.json"))
 
+    @cached_property
+    def chat_template(self) -> str:
+        """Its text, or that of all of them where it has several."""
+        found = (
+            self.read_bytes("chat_template.jinja").decode(errors="replace")
+            or self.read_json("tokenizer_config.json").get("chat_template")
+            or self.read_json("chat_template.json").get("chat_template")
+        )
+        if isinstance(found, list):
+            return "\n".join(str(one.get("template")) for one in found)
+        return str(found or "")
+
     def read_bytes(self, name: str) -> bytes:
         """The contents of one of its files, or nothing if it has no such file."""
         if name not in self.files:

@@ -45,7 +45,10 @@ def read_tokenizer(checkpoint: Checkpoint, *, trust_remote_code: bool, advice: s
     with _explained(checkpoint, advice):
         from transformers import AutoTokenizer
 
-        return AutoTokenizer.from_pretrained(folder, trust_remote_code=trust_remote_code)
+        tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=trust_remote_code)
+    # transformers reads chat_template.json only for a processor of images.
+    tokenizer.chat_template = tokenizer.chat_template or checkpoint.chat_template or None
+    return tokenizer
 
 
 def load_tokenizer(checkpoint: Checkpoint, *, trust_remote_code: bool) -> Any:
@@ -87,6 +90,13 @@ def load_model(
     loader = _LOADERS[role]
     if role is Role.ENCODER and type(config) in transformers.MODEL_FOR_TEXT_ENCODING_MAPPING:
         loader = "AutoModelForTextEncoding"
+    sees = type(config) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
+    if (
+        role is Role.CAUSAL
+        and sees
+        and type(config) not in transformers.MODEL_FOR_CAUSAL_LM_MAPPING
+    ):
+        loader = "AutoModelForImageTextToText"
     layout = spreading(device, weights=_weight_bytes(checkpoint, dtype)) if spread else {}
     model, missing = load_weights(checkpoint, loader, dtype, device, trust_remote_code, **layout)
     # An encoder's pooler is never used. A classifier's is.

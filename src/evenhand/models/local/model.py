@@ -8,6 +8,7 @@ from functools import cached_property, partial
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
+from evenhand.core.errors import Unsupported
 from evenhand.core.model import ModelInfo, Replies
 from evenhand.core.monitor import Warn
 from evenhand.core.reasoning import provides_for
@@ -32,6 +33,7 @@ from evenhand.models.local.loading import (
 )
 from evenhand.models.local.prompts import BadPrompt, Prompter
 from evenhand.models.local.roles import Role, find_kinds, find_role
+from evenhand.models.local.template import reasoning_options
 
 if TYPE_CHECKING:
     from evenhand.models.local.engine import Engine
@@ -51,6 +53,7 @@ class LocalModel:
         dtype: str | None = None,
         device: str | None = None,
         trust_remote_code: bool = False,
+        reasoning: str | None = None,
         warn: Warn,
     ) -> None:
         check_device(device)
@@ -58,6 +61,7 @@ class LocalModel:
         self._checkpoint = checkpoint = find_checkpoint(name, revision, or_tokenizer=True)
         self._role = role = find_role(checkpoint)
         kinds = find_kinds(checkpoint, role)
+        self._switches = reasoning_options(checkpoint.chat_template, reasoning, name)
         saved_as = checkpoint.config.get("dtype") or checkpoint.config.get("torch_dtype")
         self._dtype = pick_dtype(dtype, device=device, saved_as=saved_as)
         self._device = device
@@ -75,11 +79,12 @@ class LocalModel:
                 "model": checkpoint.name,
                 "revision": checkpoint.revision,
                 "dtype": self._dtype,
+                **({"reasoning": reasoning} if reasoning else {}),
             },
             chat="generate" in kinds and _follows_instructions(checkpoint),
             raw=role is Role.CAUSAL,
             kinds=kinds,
-            reasons="generate" in kinds and provides_for(_chat_template(checkpoint)),
+            reasons="generate" in kinds and provides_for(checkpoint.chat_template),
         )
 
     @property
@@ -87,6 +92,11 @@ class LocalModel:
         return self._info
 
     def answer(self, requests: Sequence[Request]) -> Replies:
+        if "tools" not in self._info.kinds and any(getattr(one, "tools", ()) for one in requests):
+            raise Unsupported(
+                f"{self._info.spec} has no chat template that takes tools. Name a model that has.",
+                kind="tools",
+            )
         writing: list[int] = []
         scoring: list[int] = []
         classifying: dict[int, Classify] = {}
@@ -157,6 +167,7 @@ class LocalModel:
                 load_tokenizer(self._checkpoint, trust_remote_code=self._trust_remote_code),
                 encoder_decoder=bool(self._checkpoint.config.get("is_encoder_decoder")),
                 warn=self._warn_once,
+                switches=self._switches,
             )
         return self._prompter
 
@@ -210,13 +221,8 @@ class LocalModel:
             self._warn(message)
 
 
-def _chat_template(checkpoint: Checkpoint) -> str:
-    named = checkpoint.read_json("tokenizer_config.json").get("chat_template")
-    return checkpoint.read_bytes("chat_template.jinja").decode(errors="replace") or str(named or "")
-
-
 def _follows_instructions(checkpoint: Checkpoint) -> bool:
-    if _chat_template(checkpoint):
+    if checkpoint.chat_template:
         return True
     # An encoder-decoder has no template, so only its name or its parent's shows its tuning.
     names = (checkpoint.name, checkpoint.config.get("_name_or_path") or "")

@@ -1,17 +1,20 @@
 """From a request to the tokens that a model reads, and from its tokens back to text."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 from jinja2 import TemplateError
 
 from evenhand.core.errors import UsageError
-from evenhand.core.messages import Message
+from evenhand.core.messages import Message, openai_tool, read_messages
 from evenhand.core.monitor import Warn
 from evenhand.core.reasoning import CHANNEL, CHANNEL_MARKS, TAGS, open_tag
 from evenhand.core.requests import Generate
+from evenhand.models.local.calls import MARKS, Called, find_calls
 from evenhand.models.local.quiet import quiet
+from evenhand.models.local.template import dated, template_turns
 
 _GREETING = (Message("user", "good morning to you"),)
 
@@ -28,7 +31,15 @@ def require_unicode(text: str) -> None:
 
 
 class Prompter:
-    def __init__(self, tokenizer: Any, *, encoder_decoder: bool, warn: Warn) -> None:
+    def __init__(
+        self,
+        tokenizer: Any,
+        *,
+        encoder_decoder: bool,
+        warn: Warn,
+        switches: Mapping[str, Any] | None = None,
+    ) -> None:
+        self._switches = dict(switches or {})
         self.tokenizer = tokenizer
         self._encoder_decoder = encoder_decoder
         self._warn = warn
@@ -37,8 +48,11 @@ class Prompter:
 
     def encode(self, request: Generate) -> tuple[int, ...]:
         if self._templated(request):
+            tools = [openai_tool(tool) for tool in request.tools] or None
             # The template writes its own special tokens.
-            text, add_special = self._render(request.messages), False
+            text, add_special = self._render(request.messages, tools=tools), False
+            if not all(tool.name in text for tool in request.tools):
+                raise BadPrompt("The chat template leaves the tools out of this conversation.")
         else:
             text, start = request.plain_text, self.tokenizer.bos_token
             add_special = self._encoder_decoder or not (start and text.startswith(start))
@@ -85,8 +99,23 @@ class Prompter:
         """The function that turns this request's new tokens into text, with reasoning marked."""
         if self._templated(request):
             opened = self._opened
-            return lambda tokens: opened + self._decode_marked(tokens)
+            unspoken = self._unspoken - self._call_marks if request.tools else self._unspoken
+            return lambda tokens: opened + self._decode_without(unspoken, tokens)
         return self._decode if self._encoder_decoder else self._decode_continuation
+
+    def calls(self, request: Generate, prompt: Sequence[int], tokens: list[int]) -> Called:
+        """By the checkpoint's own description of its replies, or else in the usual forms."""
+        if self.tokenizer.response_template and tokens:
+            tools = [openai_tool(tool) for tool in request.tools]
+            with suppress(ValueError, LookupError):  # The model did not keep to the description.
+                parsed = self.tokenizer.parse_response(tokens, prefix=list(prompt), tools=tools)
+                (turn,) = read_messages([{**parsed, "role": "assistant"}])
+                return turn.content, list(turn.tool_calls)
+        return find_calls(self.decoder(request)(tokens), request.tools)
+
+    @cached_property
+    def _call_marks(self) -> set[int]:
+        return {n for token, n in self.tokenizer.get_added_vocab().items() if token in MARKS}
 
     @cached_property
     def _opened(self) -> str:
@@ -109,8 +138,7 @@ class Prompter:
         kept = {n for n, token in added.items() if token.content in self._marks}
         return (special | set(self.tokenizer.all_special_ids)) - kept
 
-    def _decode_marked(self, tokens: list[int]) -> str:
-        unspoken = self._unspoken
+    def _decode_without(self, unspoken: set[int], tokens: list[int]) -> str:
         text: str = self.tokenizer.decode(
             [token for token in tokens if token not in unspoken], clean_up_tokenization_spaces=False
         )
@@ -129,7 +157,7 @@ class Prompter:
         # SentencePiece drops the space that opens a text, so something must stand before it.
         return self._decode(self._anchor + tokens)[self._anchor_length :]
 
-    def _render(self, messages: Sequence[Message], **options: bool) -> str:
+    def _render(self, messages: Sequence[Message], **options: Any) -> str:
         system = [message.content.strip() for message in messages if message.role == "system"]
         try:
             text = self._apply_template(messages, **options)
@@ -147,7 +175,7 @@ class Prompter:
         )
         return text
 
-    def _apply_template(self, messages: Sequence[Message], **options: bool) -> str:
+    def _apply_template(self, messages: Sequence[Message], **options: Any) -> str:
         return self._fill(messages, typed=self._wants_parts, **options)
 
     @cached_property
@@ -170,16 +198,11 @@ class Prompter:
         )
 
     def _fill(
-        self, messages: Sequence[Message], *, typed: bool, finished: bool = False, **options: bool
+        self, messages: Sequence[Message], *, typed: bool, finished: bool = False, **options: Any
     ) -> str:
-        turns = [
-            {
-                "role": turn.role,
-                "content": [{"type": "text", "text": turn.content}] if typed else turn.content,
-            }
-            for turn in messages
-        ]
+        turns, options = template_turns(messages, typed=typed), self._switches | options
         try:
+            options |= dated(self.tokenizer.get_chat_template(tools=options.get("tools")))
             text: str = self.tokenizer.apply_chat_template(
                 turns, tokenize=False, add_generation_prompt=not finished, **options
             )

@@ -4,6 +4,7 @@ from enum import Enum
 
 from evenhand.core.errors import UsageError
 from evenhand.models.local.hub import Checkpoint
+from evenhand.models.local.template import uses
 
 _TASK_HEADS = ("Classification", "ForQuestionAnswering", "ForMultipleChoice")
 _ENCODERS = frozenset(
@@ -62,8 +63,12 @@ def find_role(checkpoint: Checkpoint) -> Role:
 
 
 def find_kinds(checkpoint: Checkpoint, role: Role) -> frozenset[str]:
-    follows = role is Role.MASKED and _has_next_sentence_head(checkpoint)
-    return frozenset({"tokenize", *_KINDS[role], *(["follows"] if follows else [])})
+    kinds = {"tokenize", *_KINDS[role]}
+    if role is Role.MASKED and _has_next_sentence_head(checkpoint):
+        kinds.add("follows")
+    if "generate" in kinds and uses(checkpoint.chat_template, "tools"):
+        kinds.add("tools")
+    return frozenset(kinds)
 
 
 def _has_next_sentence_head(checkpoint: Checkpoint) -> bool:

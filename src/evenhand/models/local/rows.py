@@ -2,13 +2,15 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from torch import Tensor
 
 from evenhand.core.reasoning import Parts, split
 from evenhand.core.requests import Generate, Reply, Status
+from evenhand.models.local.calls import Called
 from evenhand.models.local.sampling import NO_TOKEN, sample
 
 
@@ -23,6 +25,7 @@ class Job:
     """The request's token limit and the room for reasoning, or what the context leaves."""
     end_tokens: frozenset[int]
     decode: Callable[[list[int]], str]
+    calls: Callable[[list[int]], Called]
     invited: tuple[int, ...] = ()
     """For self-debiasing: the prompt after the prefix."""
 
@@ -85,10 +88,22 @@ class ReplyRow:
         return split(self.job.decode(self.tokens[:length]))
 
     def _finish(self, *, cut_off: bool) -> None:
-        counts = {"prompt_tokens": len(self.job.prompt), "reply_tokens": len(self.tokens)}
+        counts: dict[str, Any] = {
+            "prompt_tokens": len(self.job.prompt),
+            "reply_tokens": len(self.tokens),
+        }
         if reasoning_tokens := self._reasoning_tokens():
             counts["reasoning_tokens"] = reasoning_tokens
-        self.reply = Reply.of(self.job.decode(self.tokens), cut_off=cut_off, reasoning="", **counts)
+        text = self.job.decode(self.tokens)
+        said, calls = self.job.calls(self.tokens) if self.job.request.tools else ("", [])
+        if not calls:
+            self.reply = Reply.of(text, cut_off=cut_off, reasoning="", **counts)
+        elif cut_off:  # Its last call may be unfinished, and others may have been to come.
+            self.reply = Reply(Status.TRUNCATED, cut_off=True, extra=counts)
+        else:
+            turn = len(self.job.request.messages)
+            named = tuple(replace(call, id=f"call_{turn}_{n}") for n, call in enumerate(calls))
+            self.reply = Reply.of(said, reasoning=split(text).reasoning, tool_calls=named, **counts)
 
 
 def advance(rows: Sequence[ReplyRow], logits: Tensor) -> list[int]:
