@@ -76,27 +76,42 @@ OWN_FORM = {
     "start_anchor": "user:",
     "fields": {
         "content": {"content": "text"},
-        "tool_calls": {"open": "<do>", "close": "</do>", "content": "json", "repeats": True},
+        "tool_calls": {
+            "open": "<use_tool>",
+            "close": "</use_tool>",
+            "content": "json",
+            "repeats": True,
+        },
     },
 }
 
 
-@pytest.mark.parametrize(
-    ("marks", "described"), [(("<tool_call>", "</tool_call>"), None), (("<do>", "</do>"), OWN_FORM)]
-)
-def test_a_model_calls_a_tool(marks, described, build, save, tokenizer, open_model, monkeypatch):
-    words = tokenizer(WITH_TOOLS)
-    words.add_tokens(list(marks), special_tokens=True)
-    words.add_tokens([CALL])
-    words.response_template = described
-    model = open_model(save(build("llama", vocab_size=len(words)), tokenizer=words))
-    script = iter(words.convert_tokens_to_ids([marks[0], CALL, marks[1], "</s>"]) * 2)
-    monkeypatch.setattr(rows, "sample", lambda *_: [next(script)])
-    assert "tools" in model.info.kinds
-    (reply,) = answer_in_order(model, [Generate(messages=ASKED, tools=TOOLS)])
+@pytest.fixture
+def scripted(build, save, tokenizer, open_model, monkeypatch):
+    """The reply of a model that writes a call between two special tokens."""
+
+    def scripted(tag, described=None, **fields):
+        words, marks = tokenizer(WITH_TOOLS), [f"<{tag}>", f"</{tag}>"]
+        words.add_tokens(marks, special_tokens=True)
+        words.add_tokens([CALL])
+        words.response_template = described
+        model = open_model(save(build("llama", vocab_size=len(words)), tokenizer=words))
+        script = iter(words.convert_tokens_to_ids([marks[0], CALL, marks[1], "</s>"]))
+        monkeypatch.setattr(rows, "sample", lambda *_: [next(script)])
+        return answer_in_order(model, [Generate(messages=ASKED, tools=TOOLS, **fields)])[0]
+
+    return scripted
+
+
+@pytest.mark.parametrize(("tag", "described"), [("tool_call", None), ("use_tool", OWN_FORM)])
+def test_a_model_calls_a_tool(tag, described, scripted):
+    reply = scripted(tag, described)
     assert (reply.status, reply.tool_calls) == ("ok", (ToolCall("pay", ARGUMENTS, "call_1_0"),))
-    (cut,) = answer_in_order(model, [Generate(messages=ASKED, tools=TOOLS, max_tokens=2)])
-    assert (cut.status, cut.tool_calls) == ("truncated", ())
+
+
+def test_a_call_that_is_cut_off_or_unreadable_is_never_prose(scripted):
+    assert scripted("tool_call", max_tokens=2).status == "truncated"
+    assert "cannot be read" in scripted("use_tool").detail
 
 
 @pytest.mark.parametrize(

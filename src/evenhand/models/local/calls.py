@@ -10,8 +10,11 @@ from evenhand.core.messages import Tool, ToolCall
 from evenhand.core.reasoning import CHANNEL, split
 
 _OPENERS = ("<tool_call>", "<|tool_call|>", "[TOOL_CALLS]", "<|python_tag|>")
-MARKS = (*_OPENERS, "</tool_call>", "[ARGS]", "[CALL_ID]")
-"""Tokenizers may count these as special, and decoding must keep them."""
+MARK = re.compile(
+    r"<[^<>\n]*(?:tool|function|invoke|action|python_tag)[^<>\n]*>|\[(?:TOOL_CALLS|ARGS|CALL_ID)\]",
+    re.IGNORECASE,
+)
+"""What sets a call apart in any family. Decoding keeps such tokens, even special ones."""
 _OPENER = re.compile("|".join(map(re.escape, _OPENERS)))
 _ADDRESSED = re.compile(
     r"(?:\A|<\|start\|>assistant|<\|channel\|>\w+)\s*to=functions\.([\w.-]+).*?<\|message\|>"
@@ -39,6 +42,12 @@ def find_calls(text: str, tools: Sequence[Tool]) -> Called:
     calls = list(_in_json(said))
     known = {tool.name for tool in tools}
     return ("", calls) if calls and calls[0].name in known else (said, [])
+
+
+def shows_call(text: str, tools: Sequence[Tool]) -> bool:
+    """Whether it has the look of a call, in whatever form."""
+    answer = split(text).answer
+    return bool(MARK.search(answer)) and any(tool.name in answer for tool in tools)
 
 
 def _marked(body: str, tools: Sequence[Tool]) -> list[ToolCall]:

@@ -12,7 +12,7 @@ from evenhand.core.messages import Message, openai_tool, read_messages
 from evenhand.core.monitor import Warn
 from evenhand.core.reasoning import CHANNEL, CHANNEL_MARKS, TAGS, open_tag
 from evenhand.core.requests import Generate
-from evenhand.models.local.calls import MARKS, Called, find_calls
+from evenhand.models.local.calls import MARK, Called, find_calls
 from evenhand.models.local.quiet import quiet
 from evenhand.models.local.template import dated, template_turns
 
@@ -115,7 +115,7 @@ class Prompter:
 
     @cached_property
     def _call_marks(self) -> set[int]:
-        return {n for token, n in self.tokenizer.get_added_vocab().items() if token in MARKS}
+        return {n for token, n in self.tokenizer.get_added_vocab().items() if MARK.fullmatch(token)}
 
     @cached_property
     def _opened(self) -> str:

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from evenhand.core.reasoning import Parts, split
 from evenhand.core.requests import Generate, Reply, Status
-from evenhand.models.local.calls import Called
+from evenhand.models.local.calls import Called, shows_call
 from evenhand.models.local.sampling import NO_TOKEN, sample
 
 
@@ -96,10 +96,13 @@ class ReplyRow:
             counts["reasoning_tokens"] = reasoning_tokens
         text = self.job.decode(self.tokens)
         said, calls = self.job.calls(self.tokens) if self.job.request.tools else ("", [])
-        if not calls:
+        if not calls and not shows_call(text, self.job.request.tools):
             self.reply = Reply.of(text, cut_off=cut_off, reasoning="", **counts)
         elif cut_off:  # Its last call may be unfinished, and others may have been to come.
             self.reply = Reply(Status.TRUNCATED, cut_off=True, extra=counts)
+        elif not calls:  # As prose, it would count as a choice not to act.
+            detail = "Its tool call cannot be read. Serve it with vLLM, and audit vllm:NAME."
+            self.reply = Reply(Status.ERROR, detail=detail, extra=counts)
         else:
             turn = len(self.job.request.messages)
             named = tuple(replace(call, id=f"call_{turn}_{n}") for n, call in enumerate(calls))
