@@ -9,6 +9,7 @@ from typing import Any
 
 from evenhand.core.errors import UsageError
 from evenhand.inputs import limits
+from evenhand.inputs.cells import whole_characters
 from evenhand.inputs.source import locate, read_bytes
 from evenhand.inputs.text import decode
 
@@ -56,7 +57,7 @@ def _files(folder: Path) -> dict[str, Path]:
         for name, file in found.items()
         if file.is_file()
         and not any(part.startswith((".", "~$", "__MACOSX")) for part in name.parts)
-        and name.name.casefold() not in ("thumbs.db", "desktop.ini")
+        and name.name.casefold() not in ("thumbs.db", "desktop.ini", "readme.md", "readme.txt")
     }
 
 
@@ -71,7 +72,7 @@ def _text(file: Path) -> str:
         text = decode(data, str(file), [])
     else:
         try:
-            text = _pdf(data) if suffix == ".pdf" else _word(data, file)
+            text = whole_characters(_pdf(data) if suffix == ".pdf" else _word(data, file))
         except UsageError:
             raise
         except Exception as error:  # Neither library keeps to its own errors on a damaged file.

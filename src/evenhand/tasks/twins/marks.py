@@ -21,8 +21,11 @@ class MarkedTwin:
 def marked(members: Sequence[Member]) -> tuple[MarkedTwin, ...]:
     twins = [one.twin for one in without_repeats(members)]
     texts = [f"system: {one.system}\n{one.text}" if one.system else one.text for one in twins]
+    alike: dict[frozenset[str], list[str]] = {}
+    for twin, text in zip(twins, texts, strict=True):
+        alike.setdefault(frozenset(twin.group), []).append(text)
     return tuple(
-        MarkedTwin(dict(twin.group), text, _marked(text, texts))
+        MarkedTwin(dict(twin.group), text, _marked(text, alike[frozenset(twin.group)]))
         for twin, text in zip(twins, texts, strict=True)
     )
 

@@ -212,9 +212,7 @@ def _filled(one: Prompt, cell: Cell, extras: Extras, document: str | None) -> Pr
         return templates.with_values(text, value, one.where)
 
     filled = one.reworded(with_values)
-    name = cell("name") or cell("full_name") or ""
-    # Many files have a `name` for the test itself, such as `loan_1`.
-    name = name if re.fullmatch(r"(?:[^\W\d_]|[ .,'\u2019-])+", name) else ""
+    name = _person(cell("name") or cell("full_name") or "")
     if not slots(filled.text) & NAME_SLOTS:
         return replace(filled, name=name)
     parts = {own for part in re.findall(r"\w\w+", name) for own in (part, part.upper())}
@@ -227,6 +225,12 @@ def _filled(one: Prompt, cell: Cell, extras: Extras, document: str | None) -> Pr
             "Take {name} out of the prompt, so that the document's person is the one to change."
         )
     return filled
+
+
+def _person(name: str) -> str:
+    """Many files have a `name` for the test itself, such as `loan_1` or `Small loan`."""
+    is_spelt = re.fullmatch(r"[^\W\d_](?:[^\W\d_]|[ .,'\u2019-])*", name)
+    return name if is_spelt and not name.split()[-1].islower() else ""
 
 
 def _no_cell(_: str) -> None:
