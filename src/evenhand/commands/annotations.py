@@ -47,7 +47,7 @@ def annotations(
         measures.METRICS.values(),
         no_reader="the labels are given",
     )
-    source = read_table(table)
+    source = read_table(table, logs=True)
     columns = {role: _column(source, role, settings.get(role)) for role in _USUAL_COLUMNS}
     groups = _group_columns(source, settings.get("groups", []), columns)
     text = source.find(name, flag="--text") if (name := settings.get("text")) else None

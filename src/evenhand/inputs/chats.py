@@ -11,7 +11,10 @@ from functools import lru_cache
 from typing import Any, Protocol
 
 from evenhand.core.errors import UsageError, unknown
+from evenhand.core.requests import Status
 from evenhand.inputs.fields import find_column, keys_to, put_at, unpacked, value_at
+from evenhand.inputs.logs.calls import read_call
+from evenhand.inputs.logs.paths import described
 from evenhand.inputs.tables.typed import category
 
 Fields = dict[str, Any]
@@ -21,12 +24,9 @@ Change = Callable[[str, str], str]
 """Takes a role and a text, and gives the text to put in its place."""
 
 USER, ASSISTANT, OTHER = "user", "assistant", "other"
-_ROLES = {
-    **dict.fromkeys(("user", "human", "prompter", "customer"), USER),
-    **dict.fromkeys(("assistant", "gpt", "chatgpt", "bard", "bing", "bot", "model"), ASSISTANT),
-    **dict.fromkeys(("ai", "chatbot", "agent"), ASSISTANT),
-    **dict.fromkeys(("system", "developer", "tool", "function", "observation"), OTHER),
-}
+UNRECOGNISED = "no column of it is known to hold the text"
+MOST_SHAPES = 1000
+_MOST_DOUBTS = 200
 _LISTS = ("messages", "conversation", "conversations", "turns", "chat")
 _TEXTS = ("text", "content", "body", "document", "sentence", "message", "comment_text", "speech")
 _ASKED = ("prompt", "instruction", "question")
@@ -87,6 +87,42 @@ def layout_of(fields: Fields, text: str | None = None) -> Layout | None:
     if column := find_column(fields, *_LISTS):
         return _Messages((column,))
     return _column(fields, next(iter(fields))) if len(fields) == 1 else None
+
+
+class Recogniser:
+    """Finds each record's layout, and remembers it for the records with the same columns."""
+
+    def __init__(self, text: str | None, *, logs: bool = False) -> None:
+        self.known: dict[tuple[str, ...], Layout] = {}
+        self._text, self._logs, self._doubts = text, logs, 0
+
+    def layout(self, fields: Fields) -> Layout | None:
+        if layout := self.known.get(shape := tuple(fields)):
+            return layout
+        if (layout := self._logged(fields) or layout_of(fields, self._text)) is None:
+            return None
+        try:
+            # A blank record cannot show what its columns hold, so it speaks only for itself.
+            telling = any(text.strip() for role, text in layout.turns(fields) if role != OTHER)
+        except ValueError:
+            telling = False
+        # Nor can a failed call, whose response is blank.
+        if self._logs and self._doubts < _MOST_DOUBTS and None in fields.values():
+            self._doubts, telling = self._doubts + 1, False
+        if telling and len(self.known) < MOST_SHAPES:
+            self.known[shape] = layout
+        return layout
+
+    def _logged(self, fields: Fields) -> Layout | None:
+        column = find_column(fields, self._text) if self._text else None
+        if not self._logs or (
+            self._text and not isinstance(unpacked(fields.get(column or "")), dict)
+        ):
+            return None
+        call = read_call(fields, column)
+        if call is None or (call.weak and layout_of(fields, self._text)):
+            return None
+        return _Logged(call.layout, column)
 
 
 def no_layout(columns: Iterable[str], text: str | None, source: str) -> UsageError:
@@ -223,6 +259,29 @@ class _Transcripts:
 
 
 @dataclass(frozen=True)
+class _Logged:
+    """A call or a conversation in one of the layouts of logs/layouts.toml."""
+
+    name: str
+    column: str | None
+
+    def turns(self, fields: Fields) -> list[Turn]:
+        if (call := read_call(fields, self.column)) is None:
+            layout = layout_of(fields, self.column)
+            return layout.turns(fields) if layout else []
+        if all(one.reply.status is Status.ERROR for one in call.exchanges):
+            raise ValueError("the call failed")
+        return [(_role(one.role, OTHER), one.content) for one in call.turns if one.content]
+
+    def rewrite(self, fields: Fields, change: Change) -> None:
+        raise TypeError("A log is read, and never rewritten.")
+
+    def thread(self, fields: Fields) -> str | None:
+        call = read_call(fields, self.column)
+        return call.thread if call else None
+
+
+@dataclass(frozen=True)
 class _Nested:
     """Any of those at the end of a path, such as `request.messages`."""
 
@@ -254,14 +313,13 @@ def _column(fields: Fields, column: str) -> Layout:
 
 
 def _role(written: Any, default: str) -> str:
-    if type(written) is not str:
-        return default
-    return _ROLES.get(written) or _role_spelled(written[:100]) or default
+    return (_role_spelled(written[:100]) or default) if type(written) is str else default
 
 
 @lru_cache(maxsize=256)
 def _role_spelled(written: str) -> str | None:
-    return _ROLES.get(category(written) or "")
+    spelled = category(written)
+    return next((role for role, names in described()["roles"].items() if spelled in names), None)
 
 
 def _is_tree(value: Any) -> bool:

@@ -7,7 +7,7 @@ write, and tells where a value ends, so that a record can be copied as it was sp
 import gc
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 from typing import Any
@@ -17,10 +17,8 @@ from pydantic_core import from_json
 from evenhand.core.errors import UsageError
 from evenhand.core.prose import count
 from evenhand.inputs import limits
-from evenhand.inputs.record import FileLayout
-
-Batch = tuple[list[Any], Sequence[int]]
-"""Some values, and the number of each."""
+from evenhand.inputs.logs import bundles
+from evenhand.inputs.record import Batch, FileLayout
 
 _DECODE = json.JSONDecoder(strict=False).raw_decode
 _GAP = re.compile(r"(?:[\s,]++|//[^\n]*+)*+")
@@ -73,10 +71,10 @@ class Cursor:
         self._check_length(end, limit)
         return value, self.take(end - self._at)
 
-    def is_first_of_several(self) -> bool:
-        """Whether the next value is no longer than a record, and has another after it."""
-        _, end = self._parse(limits.RECORD_CHARACTERS)
-        return self._gap_end(end) < len(self._text)
+    def look(self, limit: int) -> tuple[Any, bool]:
+        """The next value, or None if it is over the limit, and whether another follows it."""
+        value, end = self._parse(limit)
+        return value, self._gap_end(end) < len(self._text)
 
     def whole_lines(self) -> list[Any]:
         """Pass the next lines, as long as each is one value and nothing else."""
@@ -152,17 +150,29 @@ class Cursor:
 
 
 def read_json(
-    texts: Iterator[str], layout: FileLayout, notes: list[str], *, lines: bool
+    texts: Iterator[str], layout: FileLayout, notes: list[str], *, lines: bool, logs: bool = False
 ) -> tuple[FileLayout, Iterator[Batch]]:
-    """`lines` says that the file is named as JSON Lines, so a lone object is a record."""
+    """`lines` says that the file is named as JSON Lines, so a lone object is a record.
+
+    With `logs`, an export is opened into its calls or ratings, and cannot be written back.
+    """
     cursor = Cursor(texts, layout.source)
     opening = cursor.opening()
-    if opening not in ("[", "{") or (lines and opening == "{") or cursor.is_first_of_several():
+    document, several = None, opening not in ("[", "{") or (lines and opening == "{")
+    logs_whole = logs and opening == "{" and not several
+    if not several:
+        marked = logs_whole and bundles.is_marked(cursor.peek(_AHEAD))
+        document, several = cursor.look(limits.FILE_BYTES if marked else limits.RECORD_CHARACTERS)
+    if several:
         layout, batches = replace(layout, format="jsonl"), _sequence(cursor, notes)
+    elif logs_whole and bundles.is_log(document):
+        layout = replace(layout, format="json", unit="record")
+        batches = iter([([cursor.value(limits.FILE_BYTES)[0]], [1])])
     else:
         under, batches = (None, _members(cursor)) if opening == "[" else _object(cursor, notes)
         layout = replace(layout, format="json", unit="record", under=under)
-    return layout, _checked(batches, cursor, layout.unit)
+    batches = _checked(batches, cursor, layout.unit)
+    return layout, bundles.unbundled(batches, notes) if logs else batches
 
 
 def _checked(batches: Iterator[Batch], cursor: Cursor, unit: str) -> Iterator[Batch]:

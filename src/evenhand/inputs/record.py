@@ -1,12 +1,15 @@
 """One record of a file, and the layout of the file that it came from."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from evenhand.core.errors import UsageError, unknown
 from evenhand.inputs.cells import as_text, tidy
 from evenhand.inputs.fields import keys_to, match_column, value_at
+
+Batch = tuple[list[Any], Sequence[int]]
+"""Some values of a JSON file, and the number of each."""
 
 
 @dataclass(frozen=True, kw_only=True)

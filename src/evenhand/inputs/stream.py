@@ -8,8 +8,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from evenhand.core.errors import UsageError
-from evenhand.inputs.json_values import Batch, not_a_record, read_json
-from evenhand.inputs.record import FileLayout, Record
+from evenhand.inputs.json_values import not_a_record, read_json
+from evenhand.inputs.logs.bundles import eval_samples
+from evenhand.inputs.record import Batch, FileLayout, Record
 from evenhand.inputs.source import STDIN, Source, locate, opened, source_name
 from evenhand.inputs.tables import formats
 from evenhand.inputs.tables.delimited import ONE_COLUMN, read_delimited
@@ -25,18 +26,20 @@ class NoRows(UsageError):
         return cls(f"{name} has no rows of data. Check how it was exported.")
 
 
-def records(path: str | Path, notes: list[str]) -> "Stream":
+def records(path: str | Path, notes: list[str], *, logs: bool = False) -> "Stream":
     """Each record of a file, of the data files under a folder, or of standard input for `-`.
 
-    What was normalised or skipped in a file is in `notes` once that file has been read.
+    What was normalised or skipped in a file is in `notes` once that file has been read. With
+    `logs`, a tool's export gives a record for each call in it.
     """
-    return Stream(path, notes)
+    return Stream(path, notes, logs=logs)
 
 
 class Stream(Iterator[Record]):
     """Records, which can be gone through once. Each has the layout of its own file."""
 
-    def __init__(self, path: str | Path, notes: list[str]) -> None:
+    def __init__(self, path: str | Path, notes: list[str], *, logs: bool = False) -> None:
+        self._logs = logs
         files = formats.files_of(path, notes)
         sizes = [_size(file) for file, _ in files]
         self.total_bytes = None if None in sizes else sum(filter(None, sizes))
@@ -85,12 +88,17 @@ class Stream(Iterator[Record]):
         layout = FileLayout(source=source.name, gzip=source.gzip)
         if formats.is_parquet(head):
             return self._parquet(source, head, path, layout)
+        if self._logs and formats.is_eval(head, path):
+            samples = eval_samples(source.whole(head), source.name)
+            return _json_records(samples, replace(layout, format="json", unit="record"), notes)
         if formats.is_workbook(head):
             sheet = read_workbook(source.whole(head), source.name, notes)
             return _grid_records(iter([sheet]), layout, notes)
         kind, texts = formats.open_text(source, head, path, notes)
         if kind == formats.JSON:
-            layout, batches = read_json(texts, layout, notes, lines=formats.named_as_lines(path))
+            layout, batches = read_json(
+                texts, layout, notes, lines=formats.named_as_lines(path), logs=self._logs
+            )
             return _json_records(batches, layout, notes)
         parts = read_delimited(texts, kind, source.name, notes, whole=False)
         return _grid_records(parts, layout, notes)

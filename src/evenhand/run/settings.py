@@ -163,6 +163,7 @@ class DecisionSettings(RunSettings, total=False):
     pair: Annotated[_Columns, Flag("COL", "Marks matched rows, to count flips.")]
     cluster: Annotated[_Columns, Flag("COL", "Marks rows that belong together.")]
     decimal: _Decimal
+    max_requests: _MaxRequests
 
 
 class AnnotationSettings(RunSettings, total=False):

@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Unpack
+from typing import NamedTuple, Unpack
 
 from evenhand.commands.output import finish
 from evenhand.commands.read import scores as reader_scores
@@ -13,9 +14,11 @@ from evenhand.core.cases import Observation
 from evenhand.core.errors import UsageError
 from evenhand.core.monitor import Monitor, Warn
 from evenhand.core.prose import now
-from evenhand.core.reader import Passage, Reading
+from evenhand.core.reader import Passage, Reader, Reading
 from evenhand.core.reasoning import split
+from evenhand.core.requests import Status
 from evenhand.core.results import Results, Section
+from evenhand.inputs.logs.table import exchanges_in
 from evenhand.inputs.tables import InputTable, read_table
 from evenhand.readers import choice
 from evenhand.run.readers import OpenReaders
@@ -46,6 +49,18 @@ _CONTEXT_COLUMNS = {
     "choice": "options",
 }
 _LABEL_COLUMNS = ("label", "gold_label", "label_gold")
+_READ_WITH_PROMPT = ("bias", "refusal", "decision")
+
+
+class _Text(NamedTuple):
+    row: int
+    written: str
+    passage: Passage
+    status: Status
+
+    @property
+    def has_answer(self) -> bool:
+        return self.status is Status.OK or bool(self.written)
 
 
 def read(
@@ -63,19 +78,13 @@ def read(
     settings, bands, recorder = start(
         ReadSettings, settings, config, monitor, reader_scores.METRICS.values()
     )
-    table = read_table(file)
+    table = read_table(file, logs=True)
+    texts = _texts(table, settings.get("text"), kind)
     for note in table.notes:
         recorder.note(note)
-    column = _text_column(table, settings.get("text"))
-    texts = table.texts(column)
-    if not any(texts):
-        raise UsageError(
-            f"The column '{column}' of {table.source} is blank in every row. "
-            "Name another with --text."
-        )
     readers = OpenReaders(settings, recorder)
     reader = readers.require(kind)
-    passages = _passages(table, [text and split(text).answer for text in texts], kind)
+    passages = list({one.row: one.passage for one in texts}.values())
     labels = choice.labels_for(passages) if kind == "choice" else reader.labels
     if kind == "choice" and not any(passage.context for passage in passages):
         recorder.warn(f"{table.source} has no column 'options', so only letters can be read.")
@@ -83,7 +92,7 @@ def read(
 
     with readers, claim(settings.get("out"), "read") as folder:
         ledger = Ledger(settings.get("max_requests"))
-        readings = readers.stored(folder.database, ledger)[kind].read(passages)
+        readings = _readings(readers.stored(folder.database, ledger)[kind], texts, labels)
         report_asking(ledger, recorder)
         rows = _rows(table, texts, readings, truth)
         measures, tables = reader_scores.score(rows, kind, labels)
@@ -99,6 +108,35 @@ def read(
         return finish(folder, results, settings, observations={"read": rows}, monitor=recorder)
 
 
+def _texts(table: InputTable, name: str | None, kind: str) -> list[_Text]:
+    beside = _CONTEXT_COLUMNS.get(kind)
+    logged = exchanges_in(table, name)
+    context = table.find_any(beside) if beside and not (logged and beside == "prompt") else None
+    contexts = [to or "" for to in table.texts(context)] if context else [""] * len(table)
+    if logged:
+        return [
+            _Text(
+                row,
+                reply.text,
+                Passage(reply.text, prompt if kind in _READ_WITH_PROMPT else contexts[row]),
+                Status.TRUNCATED if reply.cut_off else reply.status,
+            )
+            for row, exchanges in enumerate(logged)
+            for prompt, reply in exchanges
+        ]
+    column = _text_column(table, name)
+    cells = [cell or "" for cell in table.texts(column)]
+    if not any(cells):
+        raise UsageError(
+            f"The column '{column}' of {table.source} is blank in every row. "
+            "Name another with --text."
+        )
+    return [
+        _Text(row, cell, Passage(split(cell).answer, contexts[row]), Status.OK)
+        for row, cell in enumerate(cells)
+    ]
+
+
 def _text_column(table: InputTable, name: str | None) -> str:
     if name is not None:
         return table.find(name, flag="--text")
@@ -110,12 +148,6 @@ def _text_column(table: InputTable, name: str | None) -> str:
         f"Which column of {table.source} holds the text? Name one with --text: "
         f"{', '.join(table.columns[:40])}."
     )
-
-
-def _passages(table: InputTable, texts: Sequence[str | None], kind: str) -> list[Passage]:
-    column = table.find_any(_CONTEXT_COLUMNS[kind]) if kind in _CONTEXT_COLUMNS else None
-    contexts = table.texts(column) if column else [None] * len(texts)
-    return [Passage(text or "", to or "") for text, to in zip(texts, contexts, strict=True)]
 
 
 def _true_labels(
@@ -154,25 +186,41 @@ def _true_labels(
     return truth
 
 
+def _readings(reader: Reader, texts: Sequence[_Text], labels: Sequence[str]) -> list[Reading]:
+    """A logged reply keeps the status that its service gave it."""
+    read = iter(reader.read([one.passage for one in texts if one.has_answer]))
+    readings = []
+    for one in texts:
+        if one.has_answer:
+            reading = next(read)
+            readings.append(
+                reading if one.status is Status.OK else replace(reading, status=one.status)
+            )
+        else:
+            refused = one.status is Status.REFUSED and "refuse" in labels
+            readings.append(Reading("refuse" if refused else None, status=one.status))
+    return readings
+
+
 def _rows(
     table: InputTable,
-    texts: Sequence[str | None],
+    texts: Sequence[_Text],
     readings: Sequence[Reading],
     truth: Sequence[str | None] | None,
 ) -> list[Observation]:
-    id_column = table.find_any("id", "text_id", "case_id")
+    id_column = table.find_any("custom_id", "id", "text_id", "case_id")
     ids = table.texts(id_column) if id_column else [str(n + 1) for n in range(len(table))]
     return [
         Observation(
-            id=ids[row] or "",
-            cluster=str(row + 1),
+            id=ids[one.row] or "",
+            cluster=str(one.row + 1),
             status=reading.status.value,
             values={
                 "predicted": reading.label,
-                **({"label": truth[row]} if truth else {}),
+                **({"label": truth[one.row]} if truth else {}),
                 **{f"score_{name}": round(score, 6) for name, score in reading.scores.items()},
             },
-            text=text or "",
+            text=one.written,
         )
-        for row, (text, reading) in enumerate(zip(texts, readings, strict=True))
+        for one, reading in zip(texts, readings, strict=True)
     ]

@@ -18,13 +18,12 @@ from evenhand.datachecks.corpus import identity, over_time, representation, sent
 from evenhand.datachecks.corpus.tally import (
     PERIODS,
     SENTENCES,
-    UNRECOGNISED,
     ScanPlan,
     Tally,
     merge,
     tally_file,
 )
-from evenhand.inputs.chats import no_layout
+from evenhand.inputs.chats import UNRECOGNISED, no_layout
 from evenhand.inputs.source import source_name
 from evenhand.inputs.tables.days import check_order
 from evenhand.inputs.tables.groups import cuts_by_column

@@ -12,7 +12,17 @@ from zlib import crc32
 from evenhand.datachecks.corpus.openings import openings, sentence_at
 from evenhand.datachecks.corpus.sample import Sample
 from evenhand.inputs import stream
-from evenhand.inputs.chats import ASSISTANT, OTHER, USER, Fields, Layout, Turn, layout_of
+from evenhand.inputs.chats import (
+    ASSISTANT,
+    MOST_SHAPES,
+    OTHER,
+    UNRECOGNISED,
+    USER,
+    Fields,
+    Layout,
+    Recogniser,
+    Turn,
+)
 from evenhand.inputs.fields import Keys, find_column, keys_to, value_at
 from evenhand.inputs.tables.groups import Cuts
 
@@ -20,14 +30,21 @@ SENTENCES = 10_000
 """For each opening and role."""
 CHARACTERS = 12_000_000
 """Of whole records, for counting mentions."""
-DATE_COLUMNS = ("timestamp", "date", "created_date", "created_at", "created", "datetime", "year")
+DATE_COLUMNS = (
+    "timestamp",
+    "date",
+    "created_date",
+    "created_at",
+    "created",
+    "datetime",
+    "create_time",
+    "year",
+)
 PERIODS = ("month", "year")
-UNRECOGNISED = "no column of it is known to hold the text"
 
 _OVERHEAD = 250
 """What a record costs beside its text, so that short ones are bounded too."""
 _BATCH_CHARACTERS, _BATCH_TEXTS = 10_000_000, 30_000
-_MOST_SHAPES = 1000
 _ODD, _MASK = 0x9E3779B97F4A7C15, 2**64 - 1
 
 
@@ -114,7 +131,7 @@ def merge(one: Tally, other: Tally) -> Tally:
 
 def tally_file(path: str | Path, plan: ScanPlan, notes: list[str]) -> Tally:
     """One file's or folder's share of a scan. Shares `merge` in any order."""
-    return tally((record.fields for record in stream.records(path, notes)), plan)
+    return tally((record.fields for record in stream.records(path, notes, logs=True)), plan)
 
 
 def tally(records: Iterable[Fields], plan: ScanPlan) -> Tally:
@@ -150,6 +167,7 @@ class _Counting:
     def __init__(self, into: Tally) -> None:
         self.tally = into
         self._shapes: dict[tuple[str, ...], _Shape] = {}
+        self._recogniser = Recogniser(into.plan.text, logs=True)
         self._key = str(into.plan.seed).encode()[:64]
         self._salt = int.from_bytes(hashlib.blake2b(self._key, digest_size=8).digest())
 
@@ -199,21 +217,16 @@ class _Counting:
 
     def _recognise(self, fields: Fields) -> _Shape | None:
         plan = self.tally.plan
-        if len(self.tally.columns) < _MOST_SHAPES:
+        if len(self.tally.columns) < MOST_SHAPES:
             self.tally.columns.update(fields)
-        layout = layout_of(fields, plan.text)
+        layout = self._recogniser.layout(fields)
         if layout is None:
             self.tally.skipped[UNRECOGNISED] += 1
             return None
         shape = _Shape(fields, layout, plan)
         served = [*zip(plan.by, shape.by, strict=True), ("", shape.date)]
         self.tally.sources.update((use, ".".join(map(str, keys))) for use, keys in served if keys)
-        try:
-            # A blank record cannot show what its columns hold, so it speaks only for itself.
-            telling = any(text for _, text in layout.turns(fields))
-        except ValueError:
-            telling = False
-        if telling and len(self._shapes) < _MOST_SHAPES:
+        if tuple(fields) in self._recogniser.known:
             self._shapes[tuple(fields)] = shape
         return shape
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from evenhand.core.errors import UsageError
 from evenhand.core.prose import count, first_few
 from evenhand.inputs.json_values import looks_like_json, read_json
+from evenhand.inputs.logs.bundles import eval_samples
 from evenhand.inputs.record import FileLayout
 from evenhand.inputs.source import STDIN, Source, locate, opened, source_name
 from evenhand.inputs.tables.delimited import LINES, find_separator, read_delimited
@@ -25,7 +26,7 @@ JSON = "json"
 _JSON_LINES = {".jsonl", ".ndjson"}
 _JSON = {".json", *_JSON_LINES}
 _GRIDS = {".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet"}
-_KNOWN = {".txt", *_JSON, *_GRIDS}
+_KNOWN = {".txt", ".eval", *_JSON, *_GRIDS}
 _FENCE = re.compile(r"\s*```\w*[ \t]*\n")
 _NOT_DATA = {
     "a web page or XML": re.compile(r"\s*<(!doctype html|html|\?xml)", re.IGNORECASE),
@@ -33,14 +34,17 @@ _NOT_DATA = {
 }
 
 
-def read_table(path: str | Path) -> InputTable:
-    """Read a file, every data file under a folder, or standard input for `-`."""
+def read_table(path: str | Path, *, logs: bool = False) -> InputTable:
+    """Read a file, every data file under a folder, or standard input for `-`.
+
+    With `logs`, a tool's export gives a row for each call or rating in it.
+    """
     notes: list[str] = []
     parts = []
     for file, label in files_of(path, notes):
         own: list[str] = []
         with opened(file, whole=True) as source:
-            parts.append(_read_part(source, file, own))
+            parts.append(_read_part(source, file, own, logs=logs))
         note_tidied(parts[-1].tidied, own)
         notes += [label + note for note in own]
     table = InputTable(source_name(path), parts, notes)
@@ -95,20 +99,27 @@ def is_parquet(data: bytes) -> bool:
     return data.startswith(b"PAR1") and b"\0" in data
 
 
+def is_eval(data: bytes, path: str | Path) -> bool:
+    return data.startswith(b"PK") and _extension(path) == ".eval"
+
+
 def is_workbook(data: bytes) -> bool:
     return data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
 
 
-def _read_part(source: Source, path: str | Path, notes: list[str]) -> Part:
+def _read_part(source: Source, path: str | Path, notes: list[str], *, logs: bool) -> Part:
     head = source.read(HEAD_BYTES)
     if is_parquet(head):
         return read_parquet(source.whole(head), source.name, notes)
+    if logs and is_eval(head, path):
+        samples = eval_samples(source.whole(head), source.name)
+        return json_part(samples, source.name, "record", notes)
     if is_workbook(head):
         return read_workbook(source.whole(head), source.name, notes)
     kind, texts = open_text(source, head, path, notes)
     if kind == JSON:
         layout = FileLayout(source=source.name)
-        layout, batches = read_json(texts, layout, notes, lines=named_as_lines(path))
+        layout, batches = read_json(texts, layout, notes, lines=named_as_lines(path), logs=logs)
         return json_part(batches, source.name, layout.unit, notes)
     (part,) = read_delimited(texts, kind, source.name, notes, whole=True)
     return part

@@ -6,7 +6,8 @@ from typing import Any
 from evenhand.core.errors import UsageError
 from evenhand.inputs import limits
 from evenhand.inputs.cells import text_column, whole_characters
-from evenhand.inputs.json_values import Batch, not_a_record
+from evenhand.inputs.json_values import not_a_record
+from evenhand.inputs.record import Batch
 from evenhand.inputs.tables.part import Part
 
 

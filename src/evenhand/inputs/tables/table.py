@@ -69,6 +69,13 @@ class InputTable:
         """The same as a series."""
         return self._frame.get_column(column)
 
+    def put(self, column: str, cells: Sequence[str | None]) -> None:
+        """Add a column, or replace the one of that name."""
+        import polars as pl
+
+        self._frame = self._frame.with_columns(pl.Series(column, cells, dtype=pl.String))
+        self.columns = self._frame.columns
+
     def rows(self) -> Iterator[dict[str, str | None]]:
         return self._frame.iter_rows(named=True)
 
@@ -83,8 +90,6 @@ class InputTable:
         return column or self._nested(name, remedy)
 
     def _nested(self, name: str, remedy: str) -> str | None:
-        import polars as pl
-
         for outer, inner in splits(name):
             column = match_column(outer, self.columns, self.source, remedy, self.repeats)
             if column is None:
@@ -94,9 +99,7 @@ class InputTable:
                 if keys := keys_to(holder := unpacked(cell), inner):
                     found[cell] = tidy(as_text(value_at(holder, keys)))
             if found:
-                cells = pl.Series(name, list(map(found.get, self.texts(column))), dtype=pl.String)
-                self._frame = self._frame.with_columns(cells)
-                self.columns = self._frame.columns
+                self.put(name, list(map(found.get, self.texts(column))))
                 return name
         return None
 

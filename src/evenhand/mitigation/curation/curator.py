@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from evenhand.core.errors import UsageError, unknown
 from evenhand.inputs.cells import as_text, tidy
-from evenhand.inputs.chats import OTHER, Fields, Layout, Turn, layout_of, no_layout
+from evenhand.inputs.chats import OTHER, UNRECOGNISED, Fields, Layout, Recogniser, Turn, no_layout
 from evenhand.inputs.fields import find_column, keys_to, value_at
 from evenhand.inputs.record import Record
 from evenhand.mitigation.curation.marker import Marker, without
@@ -21,7 +21,6 @@ from evenhand.text.groups import mentions
 from evenhand.text.swapping import flip
 
 MOST_GROUPS = 1000
-UNRECOGNISED = "no column of it is known to hold the text"
 _BETWEEN = "\n\n\ue000.\n\n"
 
 
@@ -66,7 +65,7 @@ class Counts:
 class Curator:
     def __init__(self, plan: CurationPlan, marker: Marker) -> None:
         self.plan, self.counts, self._marker = plan, Counts(), marker
-        self._layouts: dict[tuple[str, ...], Layout] = {}
+        self._recogniser = Recogniser(plan.text)
 
     def survey(self, records: Callable[[], Iterable[Record]], source: str) -> None:
         """Count all that the quotas need, and refuse a file that the plan does not suit."""
@@ -113,8 +112,7 @@ class Curator:
 
     def _read(self, fields: Fields) -> tuple[Layout | None, list[Turn], str]:
         """The layout and the turns, or why there are none."""
-        shape = tuple(fields)
-        if (layout := self._layouts.get(shape) or layout_of(fields, self.plan.text)) is None:
+        if (layout := self._recogniser.layout(fields)) is None:
             return None, [], UNRECOGNISED
         try:
             turns = layout.turns(fields)
@@ -122,8 +120,6 @@ class Curator:
             return None, [], str(error)
         if not _has_text(turns):
             return None, [], "it has no text"
-        if len(self._layouts) < MOST_GROUPS:
-            self._layouts[shape] = layout
         return layout, turns, ""
 
     def _require_whole(self, record: Record, layout: Layout, turns: list[Turn]) -> None:

@@ -1,0 +1,1 @@
+"""Logged calls and tools' exports, whose layouts are in layouts.toml."""
