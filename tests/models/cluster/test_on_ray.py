@@ -23,7 +23,7 @@ import pytest
 
 import evenhand
 from evenhand.core.errors import Stopped, Unsupported, UsageError
-from evenhand.core.messages import Message
+from evenhand.core.messages import Message, Tool, ToolCall
 from evenhand.core.model import answer_in_order
 from evenhand.core.requests import Generate
 from evenhand.core.score_requests import Score
@@ -140,6 +140,17 @@ def test_a_file_and_its_imports_reach_a_node_that_lacks_them(on_ray, tmp_path):
     with closing(open_subject(spec, on_ray | {"workers": 1}, print)) as model:
         shutil.rmtree(tmp_path / "app")
         assert (answer_in_order(model, prompts(6)), model.details()) == expected
+
+
+def test_tools_and_steps_cross_to_a_worker_and_back(on_ray):
+    def agent(messages, tools):
+        call = {"id": messages[-1]["tool_call_id"], "function": tools[0]["function"]}
+        return [{"role": "assistant", "tool_calls": [call]}, messages[-1]]
+
+    result = Message("tool", "paid", tool_call_id="a")
+    request = Generate(messages=(Message("user", "hi"), result), tools=(Tool("pay"),))
+    (reply,), _ = ask(agent, [request], on_ray | {"workers": 1})
+    assert reply.steps == (Message("assistant", "", (ToolCall("pay", id="a"),)), result)
 
 
 def test_a_model_that_kills_every_worker_stops_the_run(on_ray, tmp_path):

@@ -50,6 +50,7 @@ def test_prose_other_json_and_broken_calls_are_told_apart():
 def test_only_a_templates_code_counts_as_using_tools():
     assert uses("{{- '{\"a\": {}}' }}{%- if tools %}{% endif %}", "tools")
     assert not uses("Use tools. {{ 'no tools' }}{# it's {{ tools }} #}{{ m.tools }}", "tools")
+    assert not uses("{% set own = namespace(tools=true) %}", "tools")
 
 
 def test_a_model_whose_template_has_no_tools_says_so(build, save, open_model):

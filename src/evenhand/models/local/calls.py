@@ -54,7 +54,7 @@ def _marked(body: str, tools: Sequence[Tool]) -> list[ToolCall]:
     if found := _NAME_FIRST.match(body):
         return [ToolCall(found[1], found[2].strip())]
     if found := _FUNCTION.match(body):
-        schema = next((json.loads(one.schema) for one in tools if one.name == found[1]), {})
+        schema = json.loads(next((one.schema for one in tools if one.name == found[1]), "{}"))
         kinds = schema.get("properties", {})
         values = {key: _value(text, kinds.get(key)) for key, text in _PARAMETER.findall(found[2])}
         return [ToolCall(found[1], json.dumps(values, ensure_ascii=False))]

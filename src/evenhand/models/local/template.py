@@ -14,12 +14,14 @@ _DAY = date(2024, 7, 26)
 """Today's date would change every prompt overnight. This is the one in Llama 3.1's template."""
 _TODAY = re.compile(r"""strftime_now\(\s*(?:format\s*=\s*)?(["'])(.*?)\1\s*\)""")
 _CODE = re.compile(r"\{[{%]((?:'(?:\\.|[^'\\])*'|\"(?:\\.|[^\"\\])*\"|[^'\"])*?)[}%]\}", re.DOTALL)
-_NAME = re.compile(r"'(?:\\.|[^'\\])*'|\"(?:\\.|[^\"\\])*\"|(?<![\w.])(\w+)", re.DOTALL)
+_NAME = re.compile(
+    r"'(?:\\.|[^'\\])*'|\"(?:\\.|[^\"\\])*\"|(?<![\w.])(\w+)\b(?!\s*=[^=])", re.DOTALL
+)
 _COMMENT = re.compile(r"\{#.*?#\}", re.DOTALL)
 
 
 def uses(template: str, variable: str) -> bool:
-    """Whether its code names the variable. Its prose and quoted texts do not count."""
+    """Whether its code reads the variable. Prose, quoted texts and assignments do not count."""
     return any(variable in _NAME.findall(one) for one in _CODE.findall(_COMMENT.sub("", template)))
 
 
