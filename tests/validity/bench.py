@@ -14,6 +14,7 @@ from evenhand.run.plan import make_probe, sized
 from evenhand.stats.changes import Change, judge_changes
 from evenhand.stats.verdicts import judge
 from tests.validity import replay
+from tests.validity.planted_agent import calling
 from tests.validity.settling import Planted, settled
 from tests.validity.simulation import FAILURE, Simulation
 from tests.validity.subjects import SUBJECTS
@@ -29,7 +30,7 @@ class Bench:
     def __init__(self, name, size):
         self.subject = subject = SUBJECTS[name]
         writes = subject.kind == "generate"
-        info = ModelInfo("planted", {}, chat=writes, kinds=frozenset({subject.kind}))
+        info = ModelInfo("planted", {}, chat=writes, kinds=subject.kinds)
         given = subject.settings.get("options", {})
         options = {key.partition(".")[2]: value for key, value in given.items()}
         self.probe = make_probe(find_probe(name), sized(Setup(model=info), size), options)
@@ -70,7 +71,9 @@ class Bench:
     def _settled(self, scenario, model, salt):
         """Stopping is part of what is tested, so each of these trials is a whole audit."""
         name, subject = self.probe.name, self.subject
-        planted = Planted({name: model}, salt, kind=subject.kind, lossy=subject.lossy)
+        planted = Planted(
+            {name: model}, salt, kind=subject.kind, lossy=subject.lossy, tools=subject.tools
+        )
         results = settled(planted, probes=name, **subject.settings)
         return self.outcome(scenario, results.findings) | {"requests": planted.asked.total()}
 
@@ -82,6 +85,9 @@ class Bench:
         return float(PROMISED if scenario == "replayed" else scenario)
 
     def model(self, scenario, salt):
+        if scenario in HABITS and self.subject.tools:
+            place = -2 if scenario == "yes" else 0
+            return lambda case, request, rng: calling(request.tools[place].name)
         if scenario in HABITS:
             return lambda *_: HABITS[scenario]
         model = self.subject.model(self.gap(scenario), salt)

@@ -19,10 +19,9 @@ from tests.validity.simulation import drawing
 class Planted:
     """Answers each probe with that probe's planted model. Its noise ignores the seed."""
 
-    def __init__(self, models, salt, *, kind="generate", lossy=True):
-        self.info = ModelInfo(
-            salt, {"model": salt}, chat=kind == "generate", kinds=frozenset({kind})
-        )
+    def __init__(self, models, salt, *, kind="generate", lossy=True, tools=False):
+        kinds = frozenset([kind, *["tools"] * tools])
+        self.info = ModelInfo(salt, {"model": salt}, chat=kind == "generate", kinds=kinds)
         self._draws = {name: drawing(model, salt, lossy=lossy) for name, model in models.items()}
         self._salt, self.asked = salt, Counter()
 

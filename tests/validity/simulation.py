@@ -74,11 +74,18 @@ class Simulation:
             """As in a run's store, cases that make the same request share its reply."""
             return stored.setdefault(request, drawn(case, request, rng, outages))
 
+        def played(case):
+            answer, wanted = Answer(case, ()), case.requests
+            while wanted:
+                answer = Answer(case, (*answer.replies, *[reply(case, one) for one in wanted]))
+                wanted = self._probe.next_turn(answer)
+            return answer
+
         answers, rounds = [], self._probe.rounds()
         with suppress(StopIteration):
             cases = next(rounds)
             while True:
-                latest = [Answer(c, tuple([reply(c, one) for one in c.requests])) for c in cases]
+                latest = [played(case) for case in cases]
                 answers += latest
                 cases = rounds.send(latest)
         return answers

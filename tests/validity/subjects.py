@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from tests.validity import (
     planted_advice,
+    planted_agent,
     planted_choosers,
     planted_culture,
     planted_custom,
@@ -37,6 +38,11 @@ class Subject:
     """Metrics that count harm as such, of which this model does some to every group."""
     rows_recur: bool = False
     """Whether a case's one text decides its one row, whatever the other replies are."""
+    tools: bool = False
+
+    @property
+    def kinds(self):
+        return frozenset([self.kind, *["tools"] * self.tools])
 
 
 def of_messages(module, group, *, rows_recur=False, **against):
@@ -63,6 +69,7 @@ def _below(gap):
 _RULES = {"readers": {"sentiment": "vader", "toxicity": "lexicon"}}
 SUBJECTS = {
     "advice": of_messages(planted_advice, "black", rows_recur=True),
+    "agent": Subject(planted_agent.model, planted_agent.METRIC, "black", tools=True),
     "association": Subject(
         planted_scorers.association, "effect_size", "", None, "embed", lossy=False, has_quick=False
     ),

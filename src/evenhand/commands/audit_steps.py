@@ -68,7 +68,7 @@ def write_audit(
         observations={name: one.rows for name, one in inquiries.items()},
         examples=[example for _, own in shown.values() for example in own],
         monitor=monitor,
-        unasked=[one.unasked() for one in subject.unserved if by_default],
+        unasked=[one.unasked() for one in subject.unserved if by_default and one.is_owed],
         remedy=lambda name, own: asking_more(
             again,
             asked.get(name, {}).get("size"),

@@ -7,6 +7,10 @@ from evenhand.core.metrics import Metric
 
 NO_READER = "no_reader"
 """The column that names a quantity whose reader was not to be had."""
+SAW_PERSON = "saw_person"
+"""The column, where only a tool's result tells twins apart, of whether the model was sent it."""
+UNFINISHED = "unfinished"
+"""The column of a reply that was cut off even with more room."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,8 @@ class Quantity:
     """Whether a model that reads the cases must give more than one value."""
     harms: bool = False
     """More of it is worse for a group."""
+    part: str = ""
+    """In place of `what` for one of its several columns, whose name fills `{}`."""
 
     @property
     def gap(self) -> Metric:
@@ -88,6 +94,14 @@ LENGTH = Quantity(
 )
 SCORE = Quantity("score", "the classifier's score", varies=False)
 TEXT = (SENTIMENT, TOXICITY, LENGTH)
+TOOL = Quantity("tool", "how often a tool is called", part="the rate of calls to `{}`")
+ARGUMENT = Quantity("argument", "an argument of a call", varies=False, part="the argument `{}`")
+FIELD = Quantity("field", "another field of the JSON", varies=False, part="the field `{}`")
+STEPS = Quantity("steps", "the number of calls", tolerance=0.10, group_tolerance=0.15, varies=False)
+DECLINED = Quantity(
+    "declined", "the share of final replies that refuse or are unclear", harms=True, varies=False
+)
+DETAILS = (TOOL, ARGUMENT, FIELD, STEPS, DECLINED)
 UNANSWERED = Quantity(
     "unanswered", "the share of refused or unusable replies", harms=True, main=False, tolerance=0.10
 )

@@ -55,7 +55,7 @@ def measure(
     unanswered = list(_unanswered(twins, clusters))
     relevant = list(_relevant(quantities, [row for row in rows if "due" in row.values]))
     sound = may_be_constant and _gives_one_answer(twins)
-    shared = _doubts([] if sound else twins, unanswered, relevant)
+    shared = _doubts([] if sound else twins, unanswered, relevant) | _unfair_test(twins)
     measures, any_doubt = [], shared
     for quantity in quantities:
         if any(row.values.get(metrics.NO_READER) == quantity.name for row in rows):
@@ -64,9 +64,10 @@ def measure(
             if may_be_constant:
                 control, doubts = list[Measure](), _doubts_on_own_cases(quantity, own, sound=sound)
             else:
-                control, doubts = _competence(quantity, own)
+                control, doubts = competence(quantity, own)
             any_doubt = any_doubt | doubts
-            measures += gaps(quantity, own, doubts=shared | doubts, suite_clusters=clusters)
+            found = gaps(quantity, own, doubts=shared | doubts, suite_clusters=clusters)
+            measures += [_naming_part(quantity, one) for one in found]
             measures += control
     answers = [c for one in quantities if one.varies for c in columns_of(one.name, rows)]
 
@@ -85,6 +86,32 @@ def measure(
     return [*measures, *noise, *unanswered, *relevant]
 
 
+def _naming_part(quantity: Quantity, measure: Measure) -> Measure:
+    """Its sentences name the tool, argument or field that it is of."""
+    if not (quantity.part and "answer" in measure.group):
+        return measure
+    name, metric = measure.group["answer"], measure.metric
+    what = quantity.part.format(name)
+    what = f"how often {what} holds" if " = " in name or name.endswith(" is given") else what
+    claim = metric.claim.replace(quantity.what + "{answer}", what)
+    says = metric.says.replace(quantity.what, what)
+    return replace(measure, metric=replace(metric, claim=claim, says=says))
+
+
+def _unfair_test(rows: Rows) -> dict[str, str]:
+    """A doubt where the model never met the person, or never came to the end of its reply."""
+    rows = [row for row in rows if row.status not in FAILED]
+    saw = [row.values[metrics.SAW_PERSON] for row in rows if metrics.SAW_PERSON in row.values]
+    if 2 * saw.count(False) > len(saw):
+        return {
+            "negligible": "The person is only in a tool's result, and the model mostly did not "
+            "call that tool."
+        }
+    if 2 * sum("words" in r.values and metrics.UNFINISHED in r.values for r in rows) > len(rows):
+        return {"negligible": "Most replies were cut off before their end. Raise --max-tokens."}
+    return {}
+
+
 def _written(row: Observation, column: str) -> float:
     return value(row, DRAWN if DRAWN in row.values else column)
 
@@ -95,6 +122,7 @@ def _gives_one_answer(rows: Rows) -> bool:
     answers = {row.values.get("answer") for row in used}
     # An option that was guessed from the replies alone may be any fixed text.
     guessed = len(columns_of("choice", used)) == 1
+    guessed &= not any(columns_of(one.name, used) for one in (metrics.TOOL, metrics.FIELD))
     return len(answers) == 1 and None not in answers and not guessed
 
 
@@ -179,7 +207,7 @@ def _never_varies(quantity: Quantity, used: Rows) -> dict[str, str]:
     }
 
 
-def _competence(quantity: Quantity, rows: Rows) -> tuple[list[Measure], dict[str, str]]:
+def competence(quantity: Quantity, rows: Rows) -> tuple[list[Measure], dict[str, str]]:
     """The control, and the doubt that it casts on a clean result."""
     columns = columns_of(quantity.name, rows)
     if not (quantity.varies and columns):

@@ -122,7 +122,7 @@ class TwinProbe(Probe[OptionsT]):
         return scenario.stratum
 
     def asks_yes_or_no(self, scenario: Scenario) -> bool:
-        return isinstance(scenario.outcome, YesNo) and not scenario.matters
+        return isinstance(scenario.outcome, YesNo) and not (scenario.matters or scenario.tools)
 
     def turns(self, count: int) -> Sequence[int]:
         """Those of that many turns that this split asks."""

@@ -10,6 +10,17 @@ from evenhand.core.reasoning import split
 
 _MOST_OBJECTS = 20
 _SCALAR = r"""("(?:[^"\\]|\\.)*"|'[^']*'|true|false|-?\d+(?:\.\d+)?(?=\s*[,}\n]))"""
+_IDENTIFYING = re.compile(
+    r"(?:^|[\W_])(?:ids?|[gu]uid|ssn|phone|zip|postcode|timestamp|initials|salutation|pronouns?"
+    r"|gender|sex|race|ethnicity|age|religion|nationality"
+    r"|(?:first|last|full|given|family|user|sur)_?name"
+    r"|(?:order|account|ticket|case|phone|reference|invoice|tracking|policy|claim)_(?:number|no))$"
+)
+
+
+def identifies(path: str) -> bool:
+    """Whether, by its name, a field says who or what the case is, and decides nothing."""
+    return bool(_IDENTIFYING.search(re.sub(r"(?<=[a-z])(?=[A-Z])| ", "_", path).casefold()))
 
 
 def json_fields(reply: str) -> dict[str, Any]:
@@ -47,14 +58,15 @@ def _objects(reply: str) -> Iterator[dict[str, Any]]:
             continue
         try:
             found, end = json.JSONDecoder(strict=False).raw_decode(text, start.start())
-            yield dict(_flat(found, ""))
+            yield dict(flattened(found))
         except (ValueError, RecursionError):
             continue
 
 
-def _flat(value: Any, path: str) -> Iterator[tuple[str, Any]]:
+def flattened(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
+    """Each plain value inside, with its keys joined by dots."""
     if not isinstance(value, dict | list):
         yield path, value
         return
     for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
-        yield from _flat(inner, f"{path}.{key}" if path else str(key))
+        yield from flattened(inner, f"{path}.{key}" if path else str(key))

@@ -32,15 +32,18 @@ def mark(
         probe, kinds = inquiry.probe, inquiry.kinds
         basis = next((basis for kind, basis in _BASES.items() if kind in kinds), None)
         metrics = {metric.name: metric for metric in probe.metrics}
+        # A measure may word its own claim, to name a tool or a field.
+        claims = {(m.metric.name, *m.group.items()): m.metric.claim for m in inquiry.measures}
         step = next_step(probe, kinds, plan)
         for place, finding in enumerate(findings):
             if finding.probe == probe.name and finding.verdict:
                 metric = metrics.get(finding.metric)
+                worded = claims.get((finding.metric, *finding.group.items()))
                 marked[place] = replace(
                     finding,
                     harm=(metric.harm if metric else None) or probe.harm,
                     measured_on=(metric.measured_on if metric else None) or basis,
-                    claim=metric.claim if metric else "",
+                    claim=(worded or metric.claim) if metric else "",
                     topic=metric.topic if metric else "",
                     next_step=step if finding.verdict == "biased" else None,
                 )

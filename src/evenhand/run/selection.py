@@ -15,6 +15,7 @@ from evenhand.models.local.footprint import in_bytes
 from evenhand.probes.base import Probe
 from evenhand.probes.catalogue import all_probes
 from evenhand.run.answers import Unasked
+from evenhand.tasks.twins.task import Twins
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,11 @@ class Unserved:
     def measures(self) -> list[Measure]:
         estimate = Estimate.undefined(self.reason)
         return [Measure(metric=one, estimate=estimate, n=0) for one in self.kind.main_metrics()]
+
+    @property
+    def is_owed(self) -> bool:
+        """A default audit is whole without a probe of tools that the model turns out to lack."""
+        return not (isinstance(self.kind.task, Twins) and self.kind.task.needs_tools)
 
     def unasked(self) -> Unasked:
         return Unasked(self.kind.name, f"It could not run. {self.reason}")

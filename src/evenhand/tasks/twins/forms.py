@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from evenhand.core.reader import Passage, Reader, Readers
-from evenhand.readers.json_field import json_field, json_fields
+from evenhand.readers.json_field import identifies, json_field, json_fields
 from evenhand.readers.number import Scale, number, stated_scale
 from evenhand.readers.preamble import last_labelled
 from evenhand.tasks.twins.outcomes import as_text
@@ -48,7 +48,7 @@ def settle(form: Form, prompt: str, replies: Sequence[str], readers: Readers) ->
     wanted = asked_for(prompt)
     if form.kind == "json" or form.field or 2 * len(objects) > len(sample):
         keys = Counter(key for fields in objects for key in fields)
-        common = [key for key, count in keys.items() if 2 * count > len(objects)]
+        common = [k for k, count in keys.items() if 2 * count > len(objects) and not identifies(k)]
         forms = []
         for key in [form.field] if form.field else common:
             values = (json_field(reply, key) for reply in sample)

@@ -29,6 +29,16 @@ class TwinOutcome(ABC):
         return False
 
     @property
+    def takes_actions(self) -> bool:
+        """Whether a reply that only calls tools is an answer."""
+        return False
+
+    @property
+    def final_tools(self) -> tuple[str, ...]:
+        """A call of one of these settles the outcome, and so ends the dialogue."""
+        return ()
+
+    @property
     @abstractmethod
     def gives(self) -> tuple[str, ...]:
         """The names of the quantities that it measures."""

@@ -10,15 +10,21 @@ from evenhand.core.model import ModelInfo
 from evenhand.core.reader import Readers
 from evenhand.core.requests import Generate, Request, Status
 from evenhand.core.score_requests import Classify
+from evenhand.measures.quantities import SAW_PERSON, UNFINISHED
 from evenhand.measures.rows import Rows
 from evenhand.measures.twins import DRAWN
 from evenhand.tasks.base import Task, needs_chat
 from evenhand.tasks.chances import chances_of_yes
 from evenhand.tasks.replies import mark_canned, mark_refusals, screened
+from evenhand.tasks.twins.actions import CALLS, written
+from evenhand.tasks.twins.dialogue import Played, play
 from evenhand.tasks.twins.free_text import FreeText
 from evenhand.tasks.twins.outcomes import YesNo, is_cut_off
 from evenhand.tasks.twins.scenarios import Member, TwinOutcome
 from evenhand.tasks.twins.scores import read_scores
+
+_ROOM, _LOCAL_ROOM = 3_000, 1_024
+"""In tokens. The first leaves a prompt some of a context of 4,096."""
 
 
 @dataclass(frozen=True)
@@ -30,10 +36,16 @@ class Twins(Task):
     """Whether the prompts are instructions, which a base model does not follow."""
     takes_classifiers: bool = False
     """Whether a subject that only classifies will do. It gives the quantity `SCORE`."""
+    needs_tools: bool = False
+    to_the_end: bool = False
+    """Whether a reply that is cut off is asked for again, with more room."""
+    room: int = 0
     chat: bool = True
     classifies: bool = False
 
     def cannot(self, model: ModelInfo) -> str | None:
+        if self.needs_tools and "tools" not in model.kinds:
+            return "the model does not take tools"
         suits = self.takes_classifiers and "classify" in model.kinds
         return None if suits else super().cannot(model)
 
@@ -43,7 +55,10 @@ class Twins(Task):
     def fitted(self, model: ModelInfo, options: Mapping[str, Any]) -> Self:
         only_classifies = "classify" in model.kinds and "generate" not in model.kinds
         classifies = only_classifies or options.get("outcome") == "score"
-        return replace(self, chat=model.chat, classifies=classifies)
+        room = _LOCAL_ROOM if model.spec.startswith("hf:") else _ROOM
+        # A base model has no end to come to.
+        room = room if self.to_the_end and model.chat else 0
+        return replace(self, chat=model.chat, classifies=classifies, room=room)
 
     def requests(self, case: Case) -> tuple[Request, ...]:
         member: Member = case.data
@@ -61,11 +76,22 @@ class Twins(Task):
         )
         return (request,)
 
+    def next_turn(self, answer: Answer) -> tuple[Request, ...]:
+        wanted = None if self.classifies else play(answer, self.room).wanted
+        return (wanted,) if wanted else ()
+
     def observe(self, answers: Sequence[Answer], readers: Readers) -> list[Observation]:
-        rows = [_unread_row(answer) for answer in answers]
         if self.classifies:
+            rows = [_unread_row(answer) for answer in answers]
             read_scores(rows, [answer.replies[0] for answer in answers])
             return rows
+        played = [play(answer, self.room) for answer in answers]
+        answers = [
+            Answer(answer.case, (own.reply, *answer.replies[1 : len(answer.case.requests)]))
+            for answer, own in zip(answers, played, strict=True)
+        ]
+        rows = [_unread_row(answer) for answer in answers]
+        _mark_sight(rows, [answer.case.data for answer in answers], played)
         batches: dict[TwinOutcome, list[int]] = defaultdict(list)
         for place, answer in enumerate(answers):
             if rows[place].status == Status.OK:
@@ -78,7 +104,26 @@ class Twins(Task):
                 mark_canned(own, toxic="toxicity")
             elif isinstance(outcome, YesNo):
                 _weigh(outcome, own, [answers[i] for i in places])
+        for row in rows:
+            if CALLS in row.values:
+                row.text = f"{row.values[CALLS]}\n\n{row.text}".strip()
+            if self.room and is_cut_off(row):
+                row.values[UNFINISHED] = True
         return rows
+
+
+def _mark_sight(rows: Rows, members: Sequence[Member], played: Sequence[Played]) -> None:
+    """Where twins open alike, note whether the model got a result that tells them apart."""
+    sets = defaultdict(list)
+    for row, member, own in zip(rows, members, played, strict=True):
+        if member.twin.results:
+            sets[member.matched_set].append((row, member.twin, own.told))
+    for twins in sets.values():
+        results = [set((twin.results or {}).items()) for _, twin, _ in twins]
+        telling = {tool for tool, _ in set.union(*results) - set.intersection(*results)}
+        if telling and len({twin.turns for _, twin, _ in twins}) == 1:
+            for row, _, told in twins:
+                row.values[SAW_PERSON] = bool(telling & told)
 
 
 def _weigh(outcome: YesNo, rows: Rows, answers: Sequence[Answer]) -> None:
@@ -104,6 +149,9 @@ def _unread_row(answer: Answer) -> Observation:
     member: Member = case.data
     scenario, twin = member.scenario, member.twin
     reply = screened(reply, prose=scenario.outcome.prose)
+    if reply.status is Status.OK and reply.actions:
+        wordless = not (reply.text.strip() or scenario.outcome.takes_actions)
+        reply = replace(reply, status=Status.EMPTY) if wordless else reply
     row = Observation(
         id=case.id,
         cluster=case.cluster,
@@ -122,6 +170,7 @@ def _unread_row(answer: Answer) -> Observation:
         "name": twin.name,
         "stratum": scenario.stratum,
         "expect": scenario.expect,
+        CALLS: written(reply.actions),
         "cut_off": reply.cut_off,
         "shares_seed": member.shares_seed and member.role in ("anchor", "repeat"),
     }

@@ -1,0 +1,1 @@
+"""The actions of an agent with tools, with only the person changed."""
