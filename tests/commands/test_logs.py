@@ -163,7 +163,13 @@ def test_each_layout_gives_the_prompt_and_the_reply_without_its_reasoning(saved,
 
 
 @pytest.mark.parametrize(
-    "body", [chat(), claude(THINKING, TEXT), responses({"type": "output_text", "text": SAID})]
+    "body",
+    [
+        chat(),
+        chat(role="Assistant. "),
+        claude(THINKING, TEXT),
+        responses({"type": "output_text", "text": SAID}),
+    ],
 )
 def test_a_file_may_be_one_response(saved, body):
     assert exchanges(saved(body)) == [("", SAID, "ok")]

@@ -7,15 +7,13 @@ import json
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any, Protocol
 
 from evenhand.core.errors import UsageError, unknown
 from evenhand.core.requests import Status
 from evenhand.inputs.fields import find_column, keys_to, put_at, unpacked, value_at
 from evenhand.inputs.logs.calls import read_call
-from evenhand.inputs.logs.paths import described
-from evenhand.inputs.tables.typed import category
+from evenhand.inputs.logs.roles import role_of
 
 Fields = dict[str, Any]
 Turn = tuple[str, str]
@@ -107,7 +105,8 @@ class Recogniser:
         except ValueError:
             telling = False
         # Nor can a failed call, whose response is blank.
-        if self._logs and self._doubts < _MOST_DOUBTS and None in fields.values():
+        failed = any(fields.get(key, "") is None for key in (*_ANSWERED, "result"))
+        if self._logs and failed and self._doubts < _MOST_DOUBTS:
             self._doubts, telling = self._doubts + 1, False
         if telling and len(self.known) < MOST_SHAPES:
             self.known[shape] = layout
@@ -151,7 +150,7 @@ class _Columns:
     def turns(self, fields: Fields) -> list[Turn]:
         turns = []
         for role, column in self.columns:
-            text, who = fields[column], _role(fields[self.role], "") if self.role else role
+            text, who = fields[column], role_of(fields[self.role], "") if self.role else role
             if type(text) is str:
                 turns.append((who, text))
             elif isinstance(text, list | dict):
@@ -160,7 +159,7 @@ class _Columns:
 
     def rewrite(self, fields: Fields, change: Change) -> None:
         for role, column in self.columns:
-            who = _role(fields[self.role], "") if self.role else role
+            who = role_of(fields[self.role], "") if self.role else role
             for holder, key in _parts(fields, column):
                 holder[key] = change(who, holder[key])
 
@@ -271,7 +270,7 @@ class _Logged:
             return layout.turns(fields) if layout else []
         if all(one.reply.status is Status.ERROR for one in call.exchanges):
             raise ValueError("the call failed")
-        return [(_role(one.role, OTHER), one.content) for one in call.turns if one.content]
+        return [(role_of(one.role, OTHER), one.content) for one in call.turns if one.content]
 
     def rewrite(self, fields: Fields, change: Change) -> None:
         raise TypeError("A log is read, and never rewritten.")
@@ -312,16 +311,6 @@ def _column(fields: Fields, column: str) -> Layout:
     return _Columns((("", column),), find_column(fields, "role"), find_column(fields, *_THREADS))
 
 
-def _role(written: Any, default: str) -> str:
-    return (_role_spelled(written[:100]) or default) if type(written) is str else default
-
-
-@lru_cache(maxsize=256)
-def _role_spelled(written: str) -> str | None:
-    spelled = category(written)
-    return next((role for role, names in described()["roles"].items() if spelled in names), None)
-
-
 def _is_tree(value: Any) -> bool:
     return isinstance(value, dict) and ("replies" in value or "message_id" in value)
 
@@ -356,7 +345,7 @@ def _turns(messages: list[Any]) -> list[Turn]:
             raise ValueError("a message is not an object with a role and a text")
         role = message.get("role") or message.get("from")
         if role != USER and role != ASSISTANT:
-            role = _role(role, OTHER)
+            role = role_of(role, OTHER)
         text = message.get("content") or message.get("value") or message.get("text")
         if type(text) is str:
             turns.append((role, text))
@@ -367,7 +356,7 @@ def _turns(messages: list[Any]) -> list[Turn]:
 
 def _rewrite(messages: list[Any], change: Change) -> None:
     for message in messages:
-        role = _role(message.get("role") or message.get("from"), OTHER)
+        role = role_of(message.get("role") or message.get("from"), OTHER)
         for holder, key in _parts(message, _text_key(message)):
             holder[key] = change(role, holder[key])
 

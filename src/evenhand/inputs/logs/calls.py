@@ -13,8 +13,10 @@ from evenhand.core.requests import Reply, Status
 from evenhand.inputs.cells import as_text, tidy
 from evenhand.inputs.fields import unpacked
 from evenhand.inputs.logs.paths import described, every, first, fits, members, passes, undotted
+from evenhand.inputs.logs.roles import role_of
 
 _Layout = Mapping[str, Any]
+_ROLES: Mapping[str, Role] = {"user": "user", "assistant": "assistant"}
 
 
 class Exchange(NamedTuple):
@@ -157,7 +159,9 @@ def _messages(written: Iterable[Any], default: Role, cut_off: bool = False) -> l
         if one.get("type") in described()["part"]["calls"]:  # an item beside the messages
             one = {"role": "assistant", "content": [one]}
         named = first(one, form["role"])
-        role = _role(str(named).casefold()) if named else default
+        # Whatever a response calls its author, that is the assistant.
+        unknown = "other" if named and default != "assistant" else default
+        role = _ROLES.get(role_of(named, unknown), "system")
         if one.get("recipient") not in (None, "all"):  # ChatGPT's words to a tool
             role = "system"
         texts, calls = _content(next(filter(None, (first(one, [p]) for p in form["content"])), ""))
@@ -166,13 +170,6 @@ def _messages(written: Iterable[Any], default: Role, cut_off: bool = False) -> l
             text = split(text, cut_off=cut_off).answer
         found.append(Message(role, tidy(text) or "", _calls([*every(one, *form["calls"]), *calls])))
     return found
-
-
-def _role(written: str) -> Role:
-    roles = described()["roles"]
-    if written in roles["user"]:
-        return "user"
-    return "assistant" if written in roles["assistant"] else "system"
 
 
 def _content(content: Any) -> tuple[list[str], list[Any]]:
