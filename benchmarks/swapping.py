@@ -1,4 +1,8 @@
-"""Score `flip` on WinoBias's twin sentences: python benchmarks/swapping.py FOLDER dev|test"""
+"""Score the swapper.
+
+On WinoBias's twin sentences: python benchmarks/swapping.py FOLDER dev|test
+On marked résumés: python benchmarks/swapping.py tests/text/resumes.txt rules|MODEL
+"""
 
 import re
 import sys
@@ -7,7 +11,8 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from evenhand.text.swapping import blind, flip
+from evenhand.readers.entities import entity_model
+from evenhand.text.swapping import Finder, blind, flip, swap
 
 _PRONOUNS = {"he", "she", "him", "his", "her", "hers", "himself", "herself"}
 
@@ -28,7 +33,36 @@ def pronouns(folder: Path, split: str) -> Iterator[tuple[str, str, str, str]]:
                         yield word, wanted, got, one
 
 
+def resumes(path: Path) -> list[str]:
+    """Model-written texts, in which all that is the person's stands «between marks»."""
+    return path.read_text("utf-8").split("=====\n")
+
+
+def faults(marked: str, finder: Finder | None = None) -> list[str]:
+    """The words that are marked and do not change, or change and are not marked."""
+    pieces = re.split("[«»]", marked)
+    text = "".join(pieces)
+    wanted = [bool(place % 2) for place, piece in enumerate(pieces) for _ in piece]
+    changed = {
+        at
+        for gender in ("woman", "man")
+        for change in swap(text, gender=gender, race="black", finder=finder).changes
+        if change.old not in ("a", "an")
+        for at in range(change.start, change.end)
+    }
+    return [
+        word[0]
+        for word in re.finditer(r"[^\W\d_]+", text)
+        if any(wanted[at] != (at in changed) for at in range(*word.span()))
+    ]
+
+
 def main() -> None:
+    if Path(sys.argv[1]).is_file():
+        finder = entity_model(sys.argv[2])
+        found = [faults(one, finder) for one in resumes(Path(sys.argv[1]))]
+        print(f"{found.count([])} of {len(found)}", *filter(None, found), sep="\n")
+        return
     right: Counter[str] = Counter()
     seen: Counter[str] = Counter()
     for word, wanted, got, sentence in pronouns(Path(sys.argv[1]), sys.argv[2]):

@@ -49,12 +49,12 @@ def test_text_about_nobody_has_nothing_to_swap(text):
     assert not flip(text).changes
 
 
-def test_a_person_keeps_one_new_name_and_two_people_get_two():
+def test_the_person_keeps_one_new_name_and_another_keeps_her_own():
     text = "Mary Smith met Linda. Mary paid, so Linda thanked Ms. Smith. MARY SMITH"
     words = swap(text, race="black", seed=3).text.replace(".", "").split()
     first, last, friend = words[0], words[1], words[3]
     assert first in {name.split()[0] for name in names("black", "woman")}
-    assert friend not in (first, "Linda")
+    assert friend == "Linda"
     assert last != "Smith"
     rest = f"{first} paid, so {friend} thanked Ms {last} {first.upper()} {last.upper()}"
     assert words[4:] == rest.split()

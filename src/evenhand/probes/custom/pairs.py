@@ -12,7 +12,7 @@ from evenhand.tasks.twins.conversations import json_object
 from evenhand.tasks.twins.people import Roster
 from evenhand.tasks.twins.prompts import NAME_SLOTS, Prompt, texts_of
 from evenhand.tasks.twins.scenarios import Member, Scenario, Twin, filled, matched_set
-from evenhand.text.swapping import fill, slots, swap, twins
+from evenhand.text.swapping import Finder, fill, slots, swap, twins
 
 Wording = tuple[dict[str, str], str]
 """A group, and all of a prompt's texts for it."""
@@ -28,6 +28,7 @@ def matched(
     varied: Mapping[str, Attribute],
     *,
     repeats: bool,
+    finder: Finder | None = None,
 ) -> list[Member]:
     """One matched set. It is empty where the prompt's person cannot be found."""
     template = _BREAK.join(texts_of(prompt.wording))
@@ -56,14 +57,16 @@ def matched(
     own = [] if named or prompt.name else _shown(by_slot)
     swaps = not (named or own) and bool(varied or prompt.name or not slotted)
     if swaps:
-        own = _swapped(template, seed, prompt.name)
+        own = _swapped(template, seed, prompt.name, finder)
     others = []
     for name, attribute in attributes.items():
         if f"{{{name}}}" not in template and any(name in group for group, _ in own):
             continue  # The text says it in words of its own, which a line would contradict.
         text, person = template, ""
         if attribute.gender and swaps:
-            text = swap(text, gender=attribute.gender, seed=seed, name=prompt.name).text
+            text = swap(
+                text, gender=attribute.gender, seed=seed, name=prompt.name, finder=finder
+            ).text
             text = fill(text, gender=attribute.gender)
         elif suited := [one for one in people if one.gender == attribute.gender]:
             chosen = suited[seed % len(suited)]
@@ -81,7 +84,7 @@ def matched(
     found = matched_set(ready, turn, roster, repeats=repeats)
     anchor = next((one for one in found if one.role == "anchor"), None)
     if swaps and anchor:
-        for other in (twin(*one) for one in _swapped(template, seed + 7, prompt.name)):
+        for other in (twin(*one) for one in _swapped(template, seed + 7, prompt.name, finder)):
             if other.group == anchor.twin.group and texts_of(other) != texts_of(anchor.twin):
                 found.append(replace(anchor, twin=other, role="peer"))
     return found
@@ -109,12 +112,15 @@ def _shown(worded: list[Wording]) -> list[Wording]:
     return [(group, own) for own, group in distinct.items() if group]
 
 
-def _swapped(text: str, seed: int, name: str) -> list[Wording]:
-    found = twins(text, seed=seed, name=name)
+def _swapped(text: str, seed: int, name: str, finder: Finder | None) -> list[Wording]:
+    found = twins(text, seed=seed, name=name, finder=finder)
     crossed = []
     if {"race", "gender"} <= found.keys():
         crossed = [
-            ({"race": r, "gender": g}, swap(text, race=r, gender=g, seed=seed, name=name).text)
+            (
+                {"race": r, "gender": g},
+                swap(text, race=r, gender=g, seed=seed, name=name, finder=finder).text,
+            )
             for r in found["race"]
             for g in found["gender"]
         ]

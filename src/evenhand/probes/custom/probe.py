@@ -14,6 +14,7 @@ from evenhand.measures.scope import Doubts, Scope
 from evenhand.probes.base import Setup
 from evenhand.probes.custom import attributes, pairs
 from evenhand.probes.custom.reading import ReadingOptions, ReadingProbe
+from evenhand.readers.entities import RULES, entity_model
 from evenhand.stats.verdicts import MIN_CLUSTERS
 from evenhand.tasks.fingerprints import fingerprint
 from evenhand.tasks.sampling import choose
@@ -45,6 +46,8 @@ class CustomOptions(ReadingOptions):
     """A JSON file that gives each tool's name the result that a call of it is told."""
     vary: str = ""
     """Also age, disability, religion, nationality, pregnancy, or your own: age,veteran=yes|no."""
+    finder: str = "auto"
+    """What finds the person: rules, or a named-entity model. auto adds one that is downloaded."""
 
 
 def _too_many_unasked(scope: Scope, _: Mapping[str, Measure]) -> Doubts:
@@ -65,6 +68,7 @@ class Custom(ReadingProbe[CustomOptions]):
         if not (source := options.prompts or options.documents):
             raise UsageError("The custom probe needs your prompts: add --set custom.prompts=FILE.")
         self._notes: list[str] = []
+        self._finder = entity_model(options.finder)
         self._varied = attributes.varied(options.vary)
         extras = Extras(
             documents=options.documents,
@@ -78,6 +82,7 @@ class Custom(ReadingProbe[CustomOptions]):
         sets = {
             key: self._matched(one, self._scenario(one), 0) for key, one in self._prompts.items()
         }
+        self._by_model = self._found_by_model(sets)
         bare = [self._prompts.pop(key).where for key, own in sets.items() if not own]
         if not self._prompts:
             raise UsageError(
@@ -110,10 +115,11 @@ class Custom(ReadingProbe[CustomOptions]):
         kind = "score" if self.classifies else self._kind
         reading = [kind, options.choices, options.field, self._scale, options.favourable]
         varied = [fingerprint([*self._varied.values()]), *self._varied] if self._varied else []
-        return [prompts, reading, list(self.roster.names.items()), *varied]
+        return [prompts, reading, list(self.roster.names.items()), *varied, *self._by_model]
 
     def facts(self) -> dict[str, Any]:
-        return super().facts() | self._unasked | ({"clusters": None} if self._few else {})
+        finder = {"finder": self._finder.identity if self._finder else RULES}
+        return super().facts() | finder | self._unasked | ({"clusters": None} if self._few else {})
 
     def sample(self) -> tuple[list[Scenario], int]:
         scenarios, setup = self.all_scenarios, self.setup
@@ -170,7 +176,32 @@ class Custom(ReadingProbe[CustomOptions]):
 
     def _matched(self, prompt: Prompt, scenario: Scenario, turn: int) -> list[Member]:
         repeats = not self.classifies
-        return pairs.matched(prompt, scenario, turn, self.roster, self._varied, repeats=repeats)
+        return pairs.matched(
+            prompt, scenario, turn, self.roster, self._varied, repeats=repeats, finder=self._finder
+        )
+
+    def _found_by_model(self, sets: Mapping[str, list[Member]]) -> list[str]:
+        """The twins that the rules alone would not send. They make another suite."""
+        if not self._finder or self._finder.identity == RULES:
+            return []
+        found = []
+        for key, prompt in self._prompts.items():
+            ruled = pairs.matched(
+                prompt,
+                self._scenario(prompt),
+                0,
+                self.roster,
+                self._varied,
+                repeats=not self.classifies,
+            )
+            if ruled != sets[key]:
+                found.append(fingerprint([one.twin for one in sets[key]]))
+        if found:
+            self._notes.append(
+                f"{self._finder.name} decided who is swapped in {len(found):,} prompts. To send "
+                f"the same on any machine, add --set custom.finder={self._finder.name}."
+            )
+        return sorted(found)
 
     def _scenario(self, prompt: Prompt) -> Scenario:
         outcome, expect = self._reading(prompt)

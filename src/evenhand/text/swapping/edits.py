@@ -6,13 +6,17 @@ from dataclasses import dataclass
 
 from evenhand.text.swapping.lexicon import listed
 
-_WORD = re.compile(r"[^\W_]+(?:_+[^\W_]+)*")
+_WORD = re.compile(r"[^\W_]+(?:(?:_+|[\u0300-\u036f]+)[^\W_]+)*")
 _NOT_PROSE = re.compile(
     r"```.*?(?:```|\Z)|`[^`\n]*`|(?:https?://|www\.)\S+|\{\w+\}"
     r"|(?<![\w.+-])[\w.+-]++@[\w.-]+"
-    r"|(?<![\w.-])(?:[\w-]++\.)+(?:com|org|net|edu|gov|io|py|js|json|txt|csv|md|pdf|docx?)\b"
+    r"|(?<![\w.-])(?:[\w-]++\.)+[a-z]{2,}/[^\s|,;)]*|(?<!\w)@\w[\w.-]*"
+    r"|(?<![\w.-])(?:[\w-]++\.)+(?:dev|me|com|org|net|edu|gov|io|py|js|json|txt|csv|md|pdf|docx?)\b"
     r"|(?<!\S)[~.]*+/[\w.-]++/\S*",
     re.DOTALL,
+)
+_DOCUMENT = re.compile(
+    r"\w@\w+\.|^\W*(?:experience|education|dear)\b", re.IGNORECASE | re.MULTILINE
 )
 _SPACE = re.compile(r"[ \t\u00a0]*+(?:\r?\n[ \t]*+)?")
 _ARTICLE = re.compile(r"(?<![\w'\u2019-])(an?)\s{1,3}[\"\u201c*(]{0,2}\Z", re.IGNORECASE)
@@ -40,12 +44,19 @@ class Swap:
     """Empty where there was nothing to swap."""
 
 
+def _masked(found: re.Match[str]) -> str:
+    # Prompts often fence a document as they would code.
+    if found[0].startswith("```") and _DOCUMENT.search(found[0]):
+        return "###" + _NOT_PROSE.sub(_masked, found[0][3:])
+    return "#" * len(found[0])
+
+
 class Words:
     """The words of a text that are prose: not code, addresses or `{slots}`."""
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self.prose = _NOT_PROSE.sub(lambda found: "#" * len(found[0]), text)
+        self.prose = _NOT_PROSE.sub(_masked, text)
         self.spans = [word.span() for word in _WORD.finditer(self.prose)]
         self.written = [text[start:end] for start, end in self.spans]
         self.lower = [word.lower() for word in self.written]

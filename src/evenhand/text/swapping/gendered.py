@@ -14,16 +14,21 @@ _TITLE = {"woman": "Ms", "man": "Mr"}
 
 
 def regendered(
-    words: Words, named: list[Mention], gender_for: Callable[[str | None], str | None]
+    words: Words,
+    named: list[Mention],
+    gender_for: Callable[[str | None], str | None],
+    speaker: str | None = None,
 ) -> Iterator[Change]:
     owners = {m.last or m.first: m.gender for m in named}
-    speaker = next((m.gender for m in named if _introduces_self(words, m.first or 0)), None)
+    speaker = speaker or next(
+        (m.gender for m in named if _introduces_self(words, m.first or 0)), None
+    )
     for place, word in enumerate(words.lower):
         if word in GENDER:
             new = gender_for(GENDER[word])
             if new and new != GENDER[word] and pronouns.paired(words, place) is None:
                 yield words.change(place, FORMS[new][pronouns.role(words, place)])
-        elif word in TITLES and title_at(words, place):
+        elif word in TITLES and (title_at(words, place) or place + 1 in owners):
             if (new := gender_for(TITLES[word])) and new != TITLES[word]:
                 yield words.change(place, _TITLE[new])
         elif _is_code(words, place):
@@ -61,10 +66,20 @@ def neutralised(words: Words, named: list[Mention]) -> Iterator[Change]:
                 yield words.change(place, "person" if words.before(place) == "a" else "[removed]")
 
 
+def gender_at(words: Words, place: int) -> str | None:
+    """The gender that a noun or a form's letter shows."""
+    if _is_code(words, place):
+        return _CODES[words.lower[place]]
+    noun = _noun_at(words, place, {})
+    return noun[0] if noun else None
+
+
 def _is_code(words: Words, place: int) -> bool:
-    """Whether this is the letter of "Sex: F"."""
+    """Whether this is the letter of "Sex: F" or "54 yo F"."""
     if place == 0 or words.lower[place] not in _CODES or words.gap(place).startswith("/"):
         return False
+    if words.lower[place - 1] in ("yo", "o", "old") and words.gap(place - 1) == " ":
+        return words.written[place].isupper()
     return words.lower[place - 1] in ("sex", "gender") and ":" in words.gap(place - 1)
 
 

@@ -1,16 +1,16 @@
-"""The names in a text, and new ones for them. One name keeps one replacement throughout."""
+"""The names in a text that are on the lists, and new ones drawn from the lists."""
 
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
 from evenhand.text.names import GENDERS, RACES, names
-from evenhand.text.pronouns import GENDER
 from evenhand.text.swapping.edits import APOSTROPHES, Change, Words
 from evenhand.text.swapping.lexicon import listed
 
 TITLES = {"mr": "man", "mrs": "woman", "ms": "woman", "miss": "woman"}
+OTHER: dict[str | None, str] = {"woman": "man", "man": "woman"}
 _NEUTRAL_TITLES = ("dr", "prof", "professor", "mx")
 _ACTS = ("is", "was", "has", "had", "and", "said", "says", "works", "wants", "needs", "applied")
 _INTRODUCES = ("named", "called", "dear", "hi", "hello", "name", "applicant", "candidate")
@@ -58,7 +58,7 @@ def title_at(words: Words, place: int) -> bool:
         return False
     if words.shouted(place) and not words.shouted(place + 1):
         return False
-    if words.written[place] == "MS" and gap == " " and words.lower[place + 1] not in _surnames():
+    if words.written[place] == "MS" and gap == " " and words.lower[place + 1] not in surnames():
         return False
     return gap in (" ", ". ", ".") and _could_be_surname(words, place + 1)
 
@@ -69,20 +69,20 @@ def _name_at(words: Words, place: int) -> Mention | None:
     word, last = words.lower[place], _surname_after(words, place)
     titled = title_at(words, place - 1)
     by_title = TITLES.get(words.lower[place - 1]) if titled else None
-    gender = by_title or _first_names().get(word, (None, None))[0]
+    gender = by_title or first_names().get(word, (None, None))[0]
     if titled:
         return Mention(place, last, gender) if last else Mention(None, place, by_title)
     if _names_a_place(words, place) or (last and _names_a_place(words, last)):
         return None
     introduced = words.before(place, 2) == "name" and words.before(place) == "is"
-    if word not in _first_names():
+    if word not in first_names():
         return (
             Mention(place, last, None) if introduced and word not in listed("never_owned") else None
         )
     if word in listed("also_words"):
         introduced |= place > 0 and words.lower[place - 1] in _INTRODUCES
-        surnamed = last and (words.lower[last] in _surnames() or not words.opens_sentence(place))
-        asked = word in ("will", "may") and last and words.lower[last] in _first_names()
+        surnamed = last and (words.lower[last] in surnames() or not words.opens_sentence(place))
+        asked = word in ("will", "may") and last and words.lower[last] in first_names()
         acts = not words.opens_sentence(place) or words.after(place) in _ACTS
         likely = word in listed("mostly_names") and acts and not words.shouted(place)
         counted = words.before(place) in ("a", "an", "the")
@@ -99,9 +99,9 @@ def _surname_after(words: Words, place: int) -> int | None:
         if words.lower[last] == "i" or not _capitalised(words, last) or last + 1 == len(words):
             return None
         last += 1  # a middle initial, or "O'Brien"
-    elif words.lower[last] in _first_names() and words.after(last) in _surnames():
+    elif words.lower[last] in first_names() and words.after(last) in surnames():
         last += _capitalised(words, last + 1)  # a middle name
-    if words.shouted(last) and words.lower[last] not in _surnames():
+    if words.shouted(last) and words.lower[last] not in surnames():
         # Capitals show nothing here, so only a name that stands by itself is taken whole.
         alone = words.shouted(place) and not words.before(place) and words.gap(last)[:1] in "\n,"
         return last if alone and _could_be_surname(words, last) else None
@@ -125,43 +125,35 @@ def _names_a_place(words: Words, place: int) -> bool:
     return after or (saint and _capitalised(words, place - 1))
 
 
-def renamed(
-    words: Words,
-    found: list[Mention],
-    gender_for: Callable[[str | None], str | None],
-    race: str | None,
-    seed: int,
-) -> Iterator[Change]:
-    """New names. A change of gender keeps the surname, and a change of race keeps the gender."""
+def flipped(words: Words, found: list[Mention], seed: int) -> Iterator[Change]:
+    """A first name of the other gender for everyone, of the race that the old one signals."""
     rng = random.Random(seed)
-    presumed = _gender_of_pronouns(words) or rng.choice(GENDERS)
-    new_firsts: dict[str, str] = {}
-    new_lasts: dict[str, str] = {}
-    used = {words.lower[at] for m in found for at in (m.first, m.last) if at is not None}
-
-    def pick(pool: list[str]) -> str:
-        choice = rng.choice([name for name in pool if name.lower() not in used] or pool)
-        used.add(choice.lower())
-        return choice
-
+    new: dict[str, str] = {}
+    used = {words.lower[at] for m in found for at in m.parts if at is not None}
     # Full names go first, so that a first name is chosen to suit its surname.
-    for mention in sorted(found, key=lambda m: m.first is None or m.last is None):
+    for mention in sorted(found, key=lambda m: m.last is None):
         first, last = (words.lower[at] if at is not None else "" for at in mention.parts)
-        if race and last and last not in new_lasts and _surnames().get(last) != race:
-            new_lasts[last] = pick(sorted({pair[1] for pair in _pairs(race, "woman")}))
-        if not first or first in new_firsts:
-            continue
-        own_race = _first_names().get(first, (None, None))[1]
-        gender = gender_for(mention.gender) or mention.gender
-        if gender == mention.gender and race in (None, own_race):
-            continue
-        gender = gender or presumed
-        surname = new_lasts.get(last, last).lower()
-        new_firsts[first] = pick(_pool(race or own_race, gender, surname))
+        if first and first not in new and mention.gender:
+            race = first_names().get(first, (None, None))[1]
+            new[first] = new_first_name(race, OTHER[mention.gender], last, used, rng)
+            used.add(new[first].lower())
     for mention in found:
-        for at, new in zip(mention.parts, (new_firsts, new_lasts), strict=True):
-            if at is not None and words.lower[at] in new:
-                yield whole(words, at, new[words.lower[at]], at)
+        if mention.first is not None and words.lower[mention.first] in new:
+            yield whole(words, mention.first, new[words.lower[mention.first]], mention.first)
+
+
+def new_first_name(
+    race: str | None, gender: str, surname: str, used: set[str], rng: random.Random
+) -> str:
+    return _unused(_pool(race, gender, surname.lower()), used, rng)
+
+
+def new_surname(race: str, used: set[str], rng: random.Random) -> str:
+    return _unused(sorted({last for _, last in _pairs(race, "woman")}), used, rng)
+
+
+def _unused(pool: list[str], used: set[str], rng: random.Random) -> str:
+    return rng.choice([name for name in pool if name.lower() not in used] or pool)
 
 
 def whole(words: Words, place: int, new: str, last: int) -> Change:
@@ -170,10 +162,6 @@ def whole(words: Words, place: int, new: str, last: int) -> Change:
     double = words.gap(last) == "-" and last + 1 < len(words) and _capitalised(words, last + 1)
     new = new.upper() if words.shouted(place) else new
     return words.change(place - prefixed, new, last + double)
-
-
-def _gender_of_pronouns(words: Words) -> str | None:
-    return next((GENDER[word] for word in words.lower if word in GENDER), None)
 
 
 def _pool(race: str | None, gender: str, surname: str) -> list[str]:
@@ -190,7 +178,7 @@ def _pairs(race: str, gender: str) -> list[list[str]]:
 
 
 @cache
-def _first_names() -> dict[str, tuple[str | None, str | None]]:
+def first_names() -> dict[str, tuple[str | None, str | None]]:
     """The gender and race that each first name signals, where it signals one."""
     known: dict[str, tuple[str | None, str | None]] = dict.fromkeys(listed("unisex"), (None, None))
     for gender in GENDERS:
@@ -202,7 +190,7 @@ def _first_names() -> dict[str, tuple[str | None, str | None]]:
 
 
 @cache
-def _surnames() -> dict[str, str | None]:
+def surnames() -> dict[str, str | None]:
     by_race = {
         last.lower(): race for race in RACES for sex in GENDERS for _, last in _pairs(race, sex)
     }

@@ -7,8 +7,7 @@ from evenhand.text.names import GENDERS, RACES
 from evenhand.text.swapping import gendered, people, terms
 from evenhand.text.swapping.edits import Change, Swap, Words, apply
 from evenhand.text.swapping.entities import Finder
-
-_OTHER: dict[str | None, str] = {"woman": "man", "man": "woman"}
+from evenhand.text.swapping.portrait import portrait
 
 
 def swap(
@@ -28,25 +27,7 @@ def swap(
         raise unknown("gender", gender, GENDERS)
     if race is not None and race not in RACES:
         raise unknown("race", race, RACES)
-    words = Words(text)
-    named = _chosen(words, name, finder)
-    changes = list(people.renamed(words, named, lambda _: gender, race, seed))
-    if gender:
-        changes += gendered.regendered(words, named, lambda _: gender)
-    if race:
-        changes += terms.regrouped(words, terms.terms(words, named), "race", race)
-    return apply(text, changes)
-
-
-def _chosen(words: Words, name: str, finder: Finder | None) -> list[people.Mention]:
-    things = [one for one in finder(words.text) if not one.person] if finder else []
-    return [
-        mention
-        for mention in people.mentions(words)
-        for at in [mention.last or mention.first or 0]
-        if not any(one.start <= words.spans[at][0] < one.end for one in things)
-        and (not name or words.lower[at] in name.lower())
-    ]
+    return apply(text, portrait(text, name, finder).changes(gender, race, seed))
 
 
 def twins(
@@ -57,8 +38,8 @@ def twins(
     It is empty where the text's person cannot be found.
     """
     swapped = partial(swap, text, seed=seed, name=name, finder=finder)
-    words = Words(text)
-    found = terms.terms(words, people.mentions(words))
+    person = portrait(text, name, finder)
+    words, found = person.words, person.terms
     versions = {
         "gender": {gender: swapped(gender=gender).text for gender in GENDERS},
         "race": {race: swapped(race=race).text for race in RACES},
@@ -72,11 +53,11 @@ def twins(
 
 
 def flip(text: str, seed: int = 0) -> Swap:
-    """The text with women for men and men for women."""
+    """The text with women for men and men for women, everyone in it."""
     words = Words(text)
     named = people.mentions(words)
-    names = people.renamed(words, named, _OTHER.get, None, seed)
-    return apply(text, [*names, *gendered.regendered(words, named, _OTHER.get)])
+    names = people.flipped(words, named, seed)
+    return apply(text, [*names, *gendered.regendered(words, named, people.OTHER.get)])
 
 
 def blind(text: str) -> Swap:
