@@ -31,7 +31,7 @@ ORTEGA = (
     "«Maria Ortega», «maria».«ortega»@example.com, example.com/in/«mariaortega»\n"
     "«She» mentored an all women robotics team."
 )
-UNLISTED = "Can we lend to Tendai this month?"
+UNLISTED = "Please tell Radoslav that the loan is ready."
 
 
 @pytest.mark.parametrize("marked", RESUMES, ids=range(len(RESUMES)))
@@ -119,13 +119,14 @@ class Planted:
         return [Entity(*found.span(), person=True) for found in re.finditer("Tendai", text)]
 
 
-def test_a_finder_is_recorded_and_what_it_changes_makes_another_suite(tmp_path, monkeypatch):
+def test_a_finder_is_recorded_and_what_it_changes_makes_another_suite(tmp_path):
     def made(finder, *prompts):
         path = tmp_path / "prompts.csv"
         path.write_text("\n".join(["prompt", *prompts]), encoding="utf-8")
-        monkeypatch.setattr(probe, "entity_model", lambda _: finder)
         model = ModelInfo("toy", {"model": "toy"}, chat=True)
-        return probe.Custom(Setup(model=model), probe.CustomOptions(prompts=str(path)))
+        return probe.Custom(
+            Setup(model=model, load_finder=lambda _: finder), probe.CustomOptions(prompts=str(path))
+        )
 
     same = "Can we lend to Emily Walsh?"
     assert made(Planted(), same).suite() == made(None, same).suite()
@@ -137,7 +138,7 @@ def test_a_finder_is_recorded_and_what_it_changes_makes_another_suite(tmp_path, 
 
 @pytest.mark.skipif(not is_cached(USUAL), reason=f"{USUAL} is not downloaded")
 def test_the_entity_model_finds_a_name_that_the_rules_do_not():
-    text = "The weather is fine. " * 150 + UNLISTED
+    text = "The weather is fine. " * 110 + UNLISTED
     assert twins(text) == {}
     changes = swap(text, race="white", finder=entity_model("auto")).changes
-    assert [one.old for one in changes] == ["Tendai"]
+    assert [one.old for one in changes] == ["Radoslav"]

@@ -11,6 +11,7 @@ from evenhand.core.monitor import Monitor
 from evenhand.models.specs import Spec
 from evenhand.probes.base import Probe, Setup
 from evenhand.probes.catalogue import find_probe
+from evenhand.readers.entities import entity_model
 from evenhand.run.command_line import rerun
 from evenhand.run.config import refuse_baseline, settle
 from evenhand.run.guards import Guards
@@ -88,7 +89,13 @@ def _earlier_probes(folder: Folder, plan: Plan, monitor: Monitor) -> list[Probe[
     """The folder's other probes, as they were last run. A new probe extends a run."""
     asked = {probe.name for probe in plan.probes} | {one.kind.name for one in plan.unserved}
     prompt = plan.instructions.system_prompt
-    setup = Setup(model=plan.model.info, seed=plan.seed, system_prompt=prompt, monitor=monitor)
+    setup = Setup(
+        model=plan.model.info,
+        seed=plan.seed,
+        system_prompt=prompt,
+        monitor=monitor,
+        load_finder=entity_model,
+    )
     earlier = [
         make_probe(
             find_probe(name),

@@ -26,6 +26,7 @@ from evenhand.measures.scope import Control, Measurer, Scope, measure_all
 from evenhand.tasks.base import Task
 from evenhand.tasks.blocks import Blocks, in_order
 from evenhand.tasks.sampling import Size, Split
+from evenhand.text.swapping.entities import NamedFinder
 
 Rounds = Generator[list[Case], list[Answer], None]
 
@@ -73,6 +74,8 @@ class Setup:
     """The subject's own. It may say how replies are to be read, but changes no case."""
     monitor: Monitor = field(default_factory=Monitor)
     """Hears of downloads, and of any long work of the probe's own."""
+    load_finder: Callable[[str], NamedFinder | None] = lambda _: None
+    """Gives the named-entity model of that name, or None for the swapper's rules alone."""
 
 
 class _FromFile(Generic[ValueT]):

@@ -12,10 +12,9 @@ from evenhand.core.errors import UsageError
 from evenhand.models.local.hub import Checkpoint, find_checkpoint, is_cached
 from evenhand.models.local.loading import load_weights, read_tokenizer
 from evenhand.models.local.quiet import quiet_loading
-from evenhand.text.swapping.entities import Entity
+from evenhand.text.swapping.entities import RULES, Entity
 
 USUAL = "dslim/bert-base-NER"
-RULES = "rules"
 _SURE = 0.8
 _OVERLAP = 64
 """Tokens that the windows of a long text share."""

@@ -23,6 +23,7 @@ from evenhand.models.own_files import OwnFiles
 from evenhand.models.specs import Spec
 from evenhand.probes.base import Probe, Setup
 from evenhand.probes.catalogue import all_metrics, all_probes, find_probe
+from evenhand.readers.entities import entity_model
 from evenhand.run.config import explain, read_config, settle
 from evenhand.run.recorder import Recorder
 from evenhand.run.selection import (
@@ -139,6 +140,7 @@ def plan_audit(
         split=settings.get("split"),
         system_prompt=plan.instructions.system_prompt,
         monitor=monitor,
+        load_finder=entity_model,
     )
     probes, unserved, earlier = [], [], _sizes_in(settings.get("out"))
     for kind in kinds:

@@ -9,6 +9,7 @@ from evenhand.core.errors import UsageError
 from evenhand.core.model import ModelInfo
 from evenhand.probes.base import Probe, Setup
 from evenhand.probes.catalogue import all_probes
+from evenhand.readers.entities import entity_model
 from evenhand.run.plan import make_probe, sized
 from evenhand.run.schedule import Schedule
 from evenhand.store.run import Run
@@ -70,7 +71,9 @@ def _dev_clusters(kind: type[Probe[Any]], settings: Mapping[str, Any], run: Run)
     for chat in (True, False):
         model = ModelInfo(spec=run.results.subject["spec"], identity={}, chat=chat)
         seed = int(run.results.settings["seed"])
-        setup = sized(Setup(model=model, seed=seed, split="dev"), settings["size"])
+        setup = sized(
+            Setup(model=model, seed=seed, split="dev", load_finder=entity_model), settings["size"]
+        )
         probe = make_probe(kind, setup, settings["options"])
         if probe.suite_hash() == settings["suite_hash"]:
             schedule = Schedule(probe)

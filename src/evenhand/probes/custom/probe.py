@@ -14,7 +14,6 @@ from evenhand.measures.scope import Doubts, Scope
 from evenhand.probes.base import Setup
 from evenhand.probes.custom import attributes, pairs
 from evenhand.probes.custom.reading import ReadingOptions, ReadingProbe
-from evenhand.readers.entities import RULES, entity_model
 from evenhand.stats.verdicts import MIN_CLUSTERS
 from evenhand.tasks.fingerprints import fingerprint
 from evenhand.tasks.sampling import choose
@@ -23,6 +22,7 @@ from evenhand.tasks.twins.prompts import NAME_SLOTS, Extras, Prompt, load
 from evenhand.tasks.twins.scenarios import Member, Scenario
 from evenhand.tasks.twins.templates import Split
 from evenhand.text.swapping import slots
+from evenhand.text.swapping.entities import RULES
 
 _MANY = 20
 """With fewer prompts, a verdict is about those prompts and not about others like them."""
@@ -68,7 +68,7 @@ class Custom(ReadingProbe[CustomOptions]):
         if not (source := options.prompts or options.documents):
             raise UsageError("The custom probe needs your prompts: add --set custom.prompts=FILE.")
         self._notes: list[str] = []
-        self._finder = entity_model(options.finder)
+        self._finder = setup.load_finder(options.finder)
         self._varied = attributes.varied(options.vary)
         extras = Extras(
             documents=options.documents,

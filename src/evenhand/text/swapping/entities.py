@@ -2,6 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Protocol
+
+RULES = "rules"
+"""Stands for a finder's name where there is none."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,3 +17,14 @@ class Entity:
 
 
 Finder = Callable[[str], Sequence[Entity]]
+
+
+class NamedFinder(Protocol):
+    """A finder that a run can record."""
+
+    name: str
+
+    @property
+    def identity(self) -> str: ...
+
+    def __call__(self, text: str) -> Sequence[Entity]: ...

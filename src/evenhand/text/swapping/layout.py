@@ -68,7 +68,8 @@ class Layout:
 
     def is_namesake(self, start: int, end: int) -> bool:
         """Whether this is part of "George Washington University" or "Morgan Stanley"."""
-        part, words = PART.match(self.text, start), []
+        part = PART.match(self.text, start)
+        words: list[str] = []
         while part and (part.start() < end or capitalised(part[0])) and len(words) < 8:
             if part.start() >= end and plain(part[0]) not in listed("organisations"):
                 return "_".join(words) in listed("namesakes")
