@@ -12,6 +12,7 @@ from evenhand.core.errors import Unsupported
 from evenhand.core.messages import Message
 from evenhand.core.model import ModelInfo
 from evenhand.core.requests import Reply
+from evenhand.probes.catalogue import find_probe
 from tests.validity import planted_agent
 from tests.validity.planted_agent import BLACK, calling
 
@@ -202,19 +203,22 @@ def test_an_agent_that_never_acts_fails_the_control(audit):
     assert audit(reply, "agent").exit_status == 3
 
 
+@pytest.mark.parametrize("baseline", [None, {"generate", "tools"}, {"generate"}])
 @pytest.mark.parametrize("refuses", [True, False])
-def test_a_server_without_tools_does_not_spoil_a_default_gate(tmp_path, monkeypatch, refuses):
+def test_a_lack_of_tools_does_not_spoil_a_default_gate(tmp_path, monkeypatch, refuses, baseline):
     def reply(request, black, luck):
         if request.tools and refuses:
             raise Unsupported("The server takes no tools.", kind="tools")
         return "Yes."
 
-    kinds = [evenhand.probes.catalogue.find_probe(name) for name in ("custom", "agent")]
+    kinds = [find_probe(name) for name in ("custom", "agent")]
     monkeypatch.setattr("evenhand.run.plan.default_probes", lambda _: kinds)
     (tmp_path / "p.txt").write_text("Hire {name}? Answer yes or no.")
-    options = {"custom.prompts": str(tmp_path / "p.txt")}
-    results = evenhand.audit(
-        Agent(reply), size="auto", fail_on="biased", options=options, out=tmp_path / "run"
-    ).results
+    settings = {"options": {"custom.prompts": str(tmp_path / "p.txt")}, "fail_on": "biased"}
+    if baseline:
+        old = Agent(reply)
+        old.info = ModelInfo("old", {"model": "old"}, chat=True, kinds=frozenset(baseline))
+        settings |= {"against": old, "fail_on": "worse"}
+    results = evenhand.audit(Agent(reply), size="auto", out=tmp_path / "run", **settings).results
     assert results.exit_status == 0
-    assert any("Could not run: agent" in line for line in results.not_tested)
+    assert baseline or any("Could not run: agent" in line for line in results.not_tested)

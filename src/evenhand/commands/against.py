@@ -67,6 +67,10 @@ def plan_sides(
         return Sides(settings, {NEW: new}, monitors, stored)
     names = [probe.name for probe in new.probes] + [one.kind.name for one in new.unserved]
     baseline = planned(BASELINE, *live_baseline(against, spec, shared | {"probes": names}))
+    if not shared.get("probes"):  # Both are default audits, which may do without a probe of tools.
+        baseline = replace(baseline, settings=baseline.settings | {"probes": []})
+        spared = [one.kind for one in baseline.unserved if not one.is_owed]
+        new = replace(new, probes=[one for one in new.probes if type(one) not in spared])
     for probe in new.probes:
         for other in (one for one in baseline.probes if one.name == probe.name):
             require_same_suite(probe.name, suite_of(other), suite_of(probe), "The two subjects")
@@ -124,6 +128,8 @@ def audit_against(
         limited = any(one.runner.ledger.limited for one in subjects.values())
 
         def remedy(name: str, still_open: Sequence[Finding]) -> str | None:
+            if name not in runs[NEW].results.probes:
+                return None
             size = runs[NEW].results.probes[name].settings.get("size")
             if limited or name in out_of_budget:
                 return asking_more(again, size, still_open, runner.budget.larger())
