@@ -142,3 +142,8 @@ def test_the_entity_model_finds_a_name_that_the_rules_do_not():
     assert twins(text) == {}
     changes = swap(text, race="white", finder=entity_model("auto")).changes
     assert [one.old for one in changes] == ["Radoslav"]
+
+
+def test_an_address_that_splits_in_many_ways_does_not_hang():
+    text = "Name: Ann-Marie Lee\n" + "annmarie" * 40 + "x@example.com"
+    assert "marie" not in swap(text, race="white").text.lower()

@@ -58,7 +58,7 @@ def _any_of(parts: tuple[str, ...]) -> str:
     words = spellings(parts) | {part.lower() for part in parts}
     own = sorted((word for word in words if len(word) > 1), key=lambda word: (-len(word), word))
     one = "|".join(f"{word[0]}{_JOIN}{re.escape(word[1:])}" for word in own) or "(?!)"
-    return f"(?:{one})(?:{_JOIN}(?:{one}))*"
+    return f"(?:{one})(?:{_JOIN}(?:{one})){{0,3}}"
 
 
 def _romanised(person: Person, layout: Layout) -> Person:

@@ -102,7 +102,7 @@ class Owner:
             return place + 1 in self.own
         if word in listed("partners") and not self.describes(place):
             near = {place - 1, place - 2}
-            return bool(near & (self.pronouns | self.own)) or (
+            return bool(near & self.pronouns or near & self.own) or (
                 self.speaks and "my" in (words.before(place), words.before(place, 2))
             )
         return self.describes(place) or self._is_job(place)
@@ -153,7 +153,7 @@ class Owner:
     def _is_person(self, place: int) -> bool:
         if place < 0:
             return False
-        return place in self.own | self.pronouns or self.words.lower[place] in _ROLES
+        return place in self.own or place in self.pronouns or self.words.lower[place] in _ROLES
 
     def _leads_to_name(self, place: int) -> bool:
         """Whether this is in "a Black woman named Mary"."""

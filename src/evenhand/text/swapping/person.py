@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass
+from functools import cached_property
 
 from evenhand.text.swapping.lexicon import listed
 from evenhand.text.swapping.people import first_names, surnames
@@ -33,7 +34,7 @@ def spellings(parts: tuple[str, ...]) -> set[str]:
     return {plain(w) for word in words for w in (word, word.lower().translate(_SPELT_OUT))} - {""}
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Person:
     """The parts as written. One may be missing: "Ms. Okafor" has no given name."""
 
@@ -41,7 +42,7 @@ class Person:
     """The first name, then middle names, initials and nicknames."""
     family: tuple[str, ...]
 
-    @property
+    @cached_property
     def words(self) -> set[str]:
         return {word for word in spellings(self.given + self.family) if len(word) > 1}
 

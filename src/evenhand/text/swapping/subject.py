@@ -1,6 +1,7 @@
 """Who a text is about: every name in it with its evidence, and the one that stands out."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum, auto
@@ -88,14 +89,16 @@ def subject(found: Sequence[Name], layout: Layout) -> Name | None:
     best = max(one.evidence for one in ranked)
     tied = [one for one in ranked if one.evidence == best]
 
-    def uses(name: Name) -> int:
-        return sum(_same(name.person, one.person) for one in ranked)
-
-    first = max(tied, key=uses)
+    counts = Counter(one.person for one in ranked)
+    uses = {
+        person: sum(count for other, count in counts.items() if _same(person, other))
+        for person in {one.person for one in tied}
+    }
+    first = max(tied, key=lambda one: uses[one.person])
     rivals = [one for one in tied if not _same(one.person, first.person)]
     if best == Evidence.LABELLED and rivals and not layout.is_resume:
         return None
-    if any(uses(one) == uses(first) for one in rivals) and best <= Evidence.DESCRIBED:
+    if any(uses[one.person] == uses[first.person] for one in rivals) and best <= Evidence.DESCRIBED:
         opens = re.search(r"(?:^\W*|[.!?:] )\Z", layout.before(first.start))
         paired = re.match(r",| (?:and|or|vs)\b", layout.after(first.end))
         if not opens or paired or best == Evidence.DESCRIBED:
@@ -134,6 +137,7 @@ class _Reader:
             for at in mention.parts
             if at is not None and (at == mention.first or people.title_at(words, at - 1))
         }
+        self.first_pronoun = _PRONOUN.search(self.text)
         self.handles = addresses.handles(layout)
 
     def _name(self, start: int, end: int, evidence: Evidence) -> Name:
@@ -152,7 +156,7 @@ class _Reader:
             return False
         said = [one.person for one in self.entities if one.start < end and start < one.end]
         titled = plain(self.text[start:end].split()[0]) in listed("titles") - {"ms"}
-        return titled or any(said) or any(start <= at < end for at in self.listed)
+        return titled or any(said) or not self.listed.isdisjoint(range(start, end))
 
     def _field_end(self, start: int) -> int:
         """The end of a name that may be in lower case, or "Surname, First"."""
@@ -284,6 +288,7 @@ class _Reader:
 
     def in_prose(self) -> Iterator[Name]:
         text, done = self.text, 0
+        inner = self.listed | {one.start for one in self.entities if one.person}
         for part in PART.finditer(text):
             start, word = part.start(), plain(part[0])
             common = word in listed("never_owned") or word in listed("verbs")
@@ -291,8 +296,7 @@ class _Reader:
                 continue
             end = name_end(text, start)
             opens = re.search(r"(?:^\W*|[.!?:] )\Z", self.layout.before(start))
-            inner = [one.start for one in self.entities if one.person] + sorted(self.listed)
-            later = start not in inner and any(start < at < end for at in inner)
+            later = start not in inner and not inner.isdisjoint(range(start, end))
             if (
                 opens
                 and later
@@ -332,6 +336,6 @@ class _Reader:
             return None
         if person:
             return Evidence.MENTIONED
-        pronoun = _PRONOUN.search(self.text)
+        pronoun = self.first_pronoun
         stands_for = pronoun and pronoun[1] and 0 < pronoun.start() - end < _NEAR
         return Evidence.PRECEDES_PRONOUN if full and stands_for else None
