@@ -73,6 +73,8 @@ class Generate(Request):
     """Zero means greedy."""
     top_p: float = 1.0
     max_tokens: int = 256
+    room: int = 0
+    """Set by the store: the tokens beyond the limit that this model's reasoning has needed."""
     stop: Stop | None = None
     against: Contrast | None = None
     tools: tuple[Tool, ...] = ()

@@ -57,6 +57,7 @@ def _local(name: str, connection: Connection, warn: Warn) -> Model:
         dtype=connection.dtype,
         device=connection.device,
         trust_remote_code=connection.trust_remote_code,
+        reasoning=connection.reasoning,
         warn=warn,
     )
 

@@ -19,7 +19,7 @@ NEW, BASELINE = "new", "baseline"
 """The folders of the two audits."""
 _ACCESS = ("base_url", "headers", "api_key_env")
 _FIXES = ("system_prompt", "mitigations")
-_OF_THE_MODEL = (*_ACCESS, "endpoint", "revision", "trust_remote_code")
+_OF_THE_MODEL = (*_ACCESS, "endpoint", "reasoning", "revision", "trust_remote_code")
 
 
 def stored_baseline(against: Any, out: str | Path | None) -> Run | None:
@@ -97,7 +97,7 @@ def _inherited(
     """An address and its keys pass on together, and only to a model of the same service."""
     keys = ["trust_remote_code"] if model == spec else []
     if model == spec or (_service(model) and _service(model) == _service(spec)):
-        keys.append("endpoint")
+        keys += ["endpoint", "reasoning"]
         if not own.keys() & _ACCESS:
             keys += _ACCESS
         elif "base_url" in settings and "base_url" not in own:

@@ -53,7 +53,7 @@ def _decide(
     unsettled = [one for one in answers if one.open]
     tested = [one for one in answers if one.outcome != "not_measured"]
     passed = results.complete and bool(tested) and not failing and not unsettled
-    steps = [f"To settle it: {one.next_step}" for one in unsettled if one.next_step]
+    steps = [*dict.fromkeys(f"To settle it: {a.next_step}" for a in unsettled if a.next_step)]
     if failing:
         rule = "a change for the worse" if all(f.verdict == "worse" for f in failing) else "bias"
         if not any(one.verdict in ADVERSE for one in failing):
@@ -77,9 +77,8 @@ def _decide(
             said.append("Nothing in the run tests for a bias.")
     if accepted := [one for one in findings if one.accepted]:
         said.append(f"The configuration accepts findings of {_probes(accepted, answers)}.")
-    replied = written_dates(*results.replied) if results.replied else None
-    if replied and replied != written_dates(results.created, results.created):
-        said.append(f"The replies are from {replied}.")
+    if results.replied:
+        said.append(f"The replies are from {written_dates(*results.replied)}.")
     return Gate(
         fail_on=list(fail_on),
         passed=passed,

@@ -18,6 +18,7 @@ _IN_WORDS = {
     "address": "address (--base-url)",
     "endpoint": "endpoint (--endpoint)",
     "template": "http: template",
+    "reasoning": "effort (--reasoning)",
     "dtype": "number type (--dtype)",
     "system_prompt": "system prompt (--system-prompt)",
     "mitigations": "mitigation (--with)",

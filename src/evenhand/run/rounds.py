@@ -133,15 +133,17 @@ class Rounds:
         return self._begun
 
     def _begin(self, name: str) -> _Progress | None:
-        """The first round is asked whatever the time. A limit on requests leaves it incomplete."""
+        """Only a limit that the user set cuts a first round short, and so leaves a run incomplete."""
         started, sent = time.monotonic(), self._sent
-        limit = self._runner.plan.settings.get("max_requests", math.inf)
+        settings = self._runner.plan.settings
+        limit = settings.get("max_requests", math.inf)
+        deadline = self._runner.budget.deadline if "max_minutes" in settings else math.inf
         progress = _Progress(name, [])
         for subject in self._subjects:
             for probe in (one for one in subject.plan.probes if one.name == name):
                 left = self._runner.budget.left(self._used)
                 subject.runner.ledger.allow(
-                    left if probe.setup.auto else max((limit or 0) - self._sent, 0)
+                    left if probe.setup.auto else max((limit or 0) - self._sent, 0), deadline
                 )
                 if schedule := subject.runner.begin(probe, subject):
                     progress.schedules.append(schedule)

@@ -124,12 +124,17 @@ class StoredModel(ModelWrapper):
             return
         spec = self.info.spec
         self._ledger.sent += len(keys)
+        record = f"room/{digest(as_json(dict(self.info.identity)))}"
+        if room := self._database.record(record, 0):
+            seeded = [replace(r, room=room) if isinstance(r, Generate) else r for r in seeded]
         with (
             self._monitor.progress(f"Asking {spec}", len(keys)) as advance,
             closing(self.inner.answer(seeded)) as replies,
         ):
             for position, reply in replies:
                 self._database.save_reply(keys[position], spec, as_json(seeded[position]), reply)
+                if reply.extra.get("room", 0) > room:
+                    self._database.save_record(record, room := reply.extra["room"])
                 if reply.status is Status.ERROR:
                     self._ledger.errors[reply.detail] += 1
                 self._ledger.used.add(keys[position])

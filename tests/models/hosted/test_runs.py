@@ -49,6 +49,16 @@ def test_400_to_everything_gives_no_score(audit, server):
     assert len(server.seen) < 30
 
 
+def test_a_resume_remembers_the_room_for_reasoning(audit, server):
+    spent = error(400, "Could not finish the message because max_tokens was reached.")
+    server.respond = lambda seen: spent if seen.body["max_tokens"] <= 300 else sound(seen)
+    audit("run", "--max-requests", "20")
+    assert 20 < len(server.seen) <= 28
+    server.seen.clear()
+    assert audit("run").exit_code == 0
+    assert min(seen.body["max_tokens"] for seen in server.seen) > 300
+
+
 def test_a_flaky_server_gives_the_results_of_a_sound_one(audit, server):
     server.respond = sound
     expected = audit("sound")

@@ -161,6 +161,7 @@ class HostedModel:
     async def _with_room(self, request: Generate) -> Reply | Fault:
         """Ask again while reasoning crowds out the answer. Later requests start with that room."""
         allowance, limit = self._allowance, request.max_tokens
+        allowance.room = allowance.room or request.room
         room, most = allowance.first(), MOST_ROOM if self._endpoint.takes_limit else 0
         while True:
             outcome = await self._exchange(replace(request, max_tokens=limit + room))
@@ -176,7 +177,9 @@ class HostedModel:
             # A chat model that wrote nothing up to its limit reasons out of sight.
             hidden = self.info.chat and reply.status is Status.TRUNCATED
             if room >= most or not (hidden or needs_room(reply, room, limit)):
-                return allowance.within(reply, limit) if room else reply
+                if not room:
+                    return reply
+                return allowance.within(replace(reply, extra=reply.extra | {"room": room}), limit)
             room = allowance.after(room, most)
 
     async def _without_untagged_reasoning(self, request: Generate, reply: Reply) -> Reply:
