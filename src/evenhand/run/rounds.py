@@ -133,7 +133,7 @@ class Rounds:
         return self._begun
 
     def _begin(self, name: str) -> _Progress | None:
-        """Only a limit that the user set cuts a first round short, and so leaves a run incomplete."""
+        """Only a limit that the user set cuts a first round short, and leaves a run incomplete."""
         started, sent = time.monotonic(), self._sent
         settings = self._runner.plan.settings
         limit = settings.get("max_requests", math.inf)
