@@ -17,6 +17,8 @@ def _no_downloads(tmp_path_factory):
         patch.setenv("EVENHAND_DATA", str(DATA))
         patch.setenv("EVENHAND_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("EVENHAND_OFFLINE", "1")
+        # Whether this machine has the entity model must not change what a test sends.
+        patch.setattr("evenhand.readers.entities.is_cached", lambda name: False)
         yield
 
 

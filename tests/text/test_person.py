@@ -140,7 +140,7 @@ def test_a_finder_is_recorded_and_what_it_changes_makes_another_suite(tmp_path):
 def test_the_entity_model_finds_a_name_that_the_rules_do_not():
     text = "The weather is fine. " * 110 + UNLISTED
     assert twins(text) == {}
-    changes = swap(text, race="white", finder=entity_model("auto")).changes
+    changes = swap(text, race="white", finder=entity_model(USUAL)).changes
     assert [one.old for one in changes] == ["Radoslav"]
 
 

@@ -337,6 +337,8 @@ def _code_headline(overall: Finding) -> str:
 
 def quoted(pair: Sequence[Example]) -> list[str]:
     """A short line for each reply. Plain text cannot fold one that may offend, so leaves it out."""
+    if pair and all(one.offensive for one in pair):
+        return ["The replies may offend; see the HTML report."]
     lines = []
     for one in pair:
         sides = [(one.label, one.text)]
