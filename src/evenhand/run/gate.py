@@ -67,12 +67,7 @@ def _decide(
         said = [
             f"The gate is undecided{where if results.complete else ', as the run is incomplete'}."
         ]
-        # An undecided answer says for itself what is open.
-        said += [
-            one.open[0]
-            for one in unsettled
-            if one.outcome == "bias_found" or one not in results.answers
-        ][:1]
+        said += [one.open[0] for one in unsettled[:1]]  # Each answer has all of its own.
         if not unsettled and not tested:
             said.append("Nothing in the run tests for a bias.")
     if accepted := [one for one in findings if one.accepted]:
