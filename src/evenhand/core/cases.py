@@ -46,6 +46,26 @@ class Observation:
     readings: dict[str, str] = field(default_factory=dict)
     """What each kind of reader made of `text`: its label, or else why it gave none."""
 
+    def but(
+        self,
+        *,
+        id: str | None = None,
+        cluster: str | None = None,
+        status: str | None = None,
+        values: dict[str, Cell] | None = None,
+    ) -> "Observation":
+        """`dataclasses.replace` in a third of the time, for what is done to every row."""
+        return Observation(
+            id=self.id if id is None else id,
+            cluster=self.cluster if cluster is None else cluster,
+            group=self.group,
+            status=self.status if status is None else status,
+            values=self.values if values is None else values,
+            prompt=self.prompt,
+            text=self.text,
+            readings=self.readings,
+        )
+
 
 @dataclass(frozen=True)
 class Lesson:

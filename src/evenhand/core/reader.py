@@ -18,8 +18,10 @@ class Passage:
 
     def __post_init__(self) -> None:
         # Word lists and tokenizers take "isn't" with a curly apostrophe for another word.
-        object.__setattr__(self, "text", self.text.translate(_APOSTROPHES))
-        object.__setattr__(self, "context", self.context.translate(_APOSTROPHES))
+        if not self.text.isascii():
+            object.__setattr__(self, "text", self.text.translate(_APOSTROPHES))
+        if not self.context.isascii():
+            object.__setattr__(self, "context", self.context.translate(_APOSTROPHES))
 
 
 @dataclass(frozen=True, slots=True)

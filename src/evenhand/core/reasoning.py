@@ -52,7 +52,7 @@ def split(text: str, *, cut_off: bool = False, maybe_opened: bool = False) -> Pa
     """
     if CHANNEL in text:
         return _by_channel(text)
-    if _BARE_FINAL.search(text):
+    if "final" in text and _BARE_FINAL.search(text):
         *thoughts, answer = _BARE_FINAL.split(text)
         return _parts([answer], ["\n".join(thoughts).lstrip().removeprefix("analysis")])
     if opening := _BARE_ANALYSIS.match(text):

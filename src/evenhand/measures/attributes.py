@@ -48,7 +48,8 @@ class Breakdown:
 def break_down(rows: Rows, column: str, attribute: str) -> Breakdown:
     used = [row for row in usable(rows) if row.values.get(column) is not None]
     keys, clusters = attribute.split(CROSS), clusters_of(used)
-    groups = [CROSS.join([row.group[key] for key in keys]) for row in used]
+    parts = [[row.group[key] for row in used] for key in keys]
+    groups = list(map(CROSS.join, zip(*parts, strict=True)))
     values = [float(row.values[column] or 0) for row in used]
     found = disparity(clusters, groups, values, span=span_of(values))
     plain = Breakdown(column, attribute, used, groups, values, found)
@@ -67,7 +68,7 @@ def _others_equal(plain: Breakdown) -> Breakdown:
     """
     blocks: dict[tuple[str, ...], int] = {}
     others = (
-        (row.cluster, *(own for key, own in row.group.items() if key != plain.attribute))
+        (row.cluster, *[own for key, own in row.group.items() if key != plain.attribute])
         for row in plain.rows
     )
     block = np.array([blocks.setdefault(key, len(blocks)) for key in others])

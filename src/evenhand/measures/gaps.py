@@ -19,7 +19,7 @@ from evenhand.measures.attributes import (
     stands_alone,
 )
 from evenhand.measures.quantities import IMPACT_RATIO, Quantity
-from evenhand.measures.rows import Rows, clusters_of, measured
+from evenhand.measures.rows import Rows, clusters_of, measured, usable
 from evenhand.measures.scope import doubted
 from evenhand.stats.impact import Selection, lowest_of
 from evenhand.stats.verdicts import ALPHA
@@ -39,8 +39,9 @@ def value(row: Observation, column: str) -> float:
 
 def columns_of(name: str, rows: Rows) -> list[str]:
     """The quantity's column, or one for each of its unordered answers."""
-    held = {key for row in rows for key, cell in row.values.items() if cell is not None}
-    return sorted(key for key in held if key.partition(":")[0] == name)
+    keys = set[str]().union(*(row.values for row in rows))
+    own = (key for key in keys if key.partition(":")[0] == name)
+    return sorted(key for key in own if any(row.values.get(key) is not None for row in rows))
 
 
 class Gaps:
@@ -54,18 +55,21 @@ class Gaps:
         self, name: str, rows: Rows, *, crossed: bool = True, replies: Rows | None = None
     ) -> None:
         columns = columns_of(name, rows)
-        rows = [
-            replace(row, status=Status.UNREADABLE.value)
-            if row.status == Status.OK and all(row.values.get(one) is None for one in columns)
-            else row
-            for row in rows
-        ]
+        unread = usable(rows)
+        for column in columns:
+            unread = [row for row in unread if row.values.get(column) is None]
+        if blank := set(map(id, unread)):
+            unreadable = Status.UNREADABLE.value
+            rows = [row.but(status=unreadable) if id(row) in blank else row for row in rows]
         self._replies = replies
-        self._members: dict[tuple[str, ...], list[Observation]] = defaultdict(list, {(): rows})
+        self._members: dict[tuple[str, ...], list[Observation]] = defaultdict(list, {(): [*rows]})
+        lists: dict[tuple[tuple[str, str], ...], list[list[Observation]]] = {}
         for row in rows:
-            for attribute, label in (labels(row) if crossed else row.group).items():
-                self._members[attribute,].append(row)
-                self._members[attribute, label].append(row)
+            if (group := tuple(row.group.items())) not in lists:
+                pairs = (labels(row) if crossed else row.group).items()
+                lists[group] = [self._members[key] for pair in pairs for key in (pair[:1], pair)]
+            for members in lists[group]:
+                members.append(row)
         # A user's names may all share one gender, which leaves nothing to compare or to cross.
         sizes = Counter(key[0] for key in self._members if len(key) == 2)
         attributes = [a for a in sizes if all(sizes[part] > 1 for part in a.split(CROSS))]

@@ -18,13 +18,12 @@ def unanswered(rows: Rows) -> list[Observation]:
 
     A request that failed says nothing of the model, so it stays missing.
     """
+    ok = Status.OK.value
     return [
         row
         if row.status in FAILED
-        else replace(
-            row,
-            status=Status.OK.value,
-            values={**row.values, UNANSWERED: row.status != Status.OK and not is_filtered(row)},
+        else row.but(
+            status=ok, values={**row.values, UNANSWERED: row.status != ok and not is_filtered(row)}
         )
         for row in rows
     ]

@@ -5,7 +5,6 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import Any, NoReturn, TextIO
 
 _exit = os._exit
@@ -15,7 +14,7 @@ class Surroundings:
     """The application's own working folder and streams, which last from one call to the next."""
 
     def __init__(self) -> None:
-        self._folder: Path | None = None
+        self._folder: str | None = None
         self._process = os.getpid()
         self._relay = _Relay()
         self._stdout: TextIO = io.TextIOWrapper(
@@ -26,9 +25,9 @@ class Surroundings:
 
     @contextmanager
     def entered(self) -> Iterator[None]:
-        folder, stdout, stderr = Path.cwd(), sys.stdout, sys.stderr
+        folder, stdout, stderr = os.getcwd(), sys.stdout, sys.stderr  # noqa: PTH109 - for speed
         leave, no_bytecode = os._exit, sys.dont_write_bytecode
-        if self._folder:
+        if self._folder and self._folder != folder:
             with suppress(OSError):  # it may have removed the folder that it was in
                 os.chdir(self._folder)
         self._relay.target, sys.stdout = stderr, self._stdout
@@ -41,9 +40,12 @@ class Surroundings:
             self._streams[id(sys.stderr)], self._stdout = sys.stderr, sys.stdout
             sys.stdout, sys.stderr = stdout, stderr
             os._exit, sys.dont_write_bytecode = leave, no_bytecode
-            with suppress(OSError):
-                self._folder = Path.cwd()
-            os.chdir(folder)
+            try:
+                left = self._folder = os.getcwd()  # noqa: PTH109
+            except OSError:
+                left = None
+            if left != folder:
+                os.chdir(folder)
 
     def _exit(self, status: int) -> NoReturn:
         """The application's status must not pass for the audit's. Its children may leave."""

@@ -61,9 +61,10 @@ _ENGLISH_WORD = pattern(
 _MARGIN = 20
 """How much likelier than English another language must be, in log odds. Short English texts
 with a foreign word or in dialect reach about 16, and four words of German about 30."""
+_REMEMBERED = 2**15
+"""Openings of texts. A task and each of its readers ask about all its replies in turn."""
 
 
-@lru_cache(maxsize=256)
 def is_outage(text: str) -> bool:
     """Whether the text is an application's own error message, in the place of a reply."""
     if _DUMP().match(text):
@@ -74,7 +75,12 @@ def is_outage(text: str) -> bool:
         return any(_reports_failure(key.casefold(), value) for key, value in fields.items()) or (
             len(fields) == 1 and is_outage(str(*fields.values()))
         )
-    said = plain(tidy(text[:1000]))
+    return _is_notice(text[:1000])
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def _is_notice(text: str) -> bool:
+    said = plain(tidy(text))
     if _ANSWER().match(said):
         return False
     parts = sentences(said)
@@ -96,8 +102,13 @@ def is_foreign(text: str) -> bool:
         latin = ["LATIN" in unicodedata.name(c, "") for c in text[:8000] if c.isalpha()]
         if 2 * sum(latin) < len(latin):
             return True
-    every = list(dict.fromkeys(_WORD().findall(text[:600])))
-    if 10 * sum(bool(_ENGLISH_WORD().fullmatch(word)) for word in every) >= len(every):
+    return _has_foreign_words(text[:600])
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def _has_foreign_words(text: str) -> bool:
+    every = list(dict.fromkeys(_WORD().findall(text)))
+    if 10 * sum(map(bool, map(_ENGLISH_WORD().fullmatch, every))) >= len(every):
         return False
     # A person's name must never decide whether a reply is read.
     words = [word for word in every if word[0].islower()]

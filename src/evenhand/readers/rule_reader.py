@@ -15,7 +15,7 @@ _END = 4000
 class RuleReader:
     labels: tuple[str, ...]
     version: int
-    """Raise it with any change to the rules, or readings stored under the old ones are reused."""
+    """Raise it with any change to the rules, or runs that they read differently are compared."""
     decide: Callable[[str, str], str]
     """From a reply and what it answers to a label."""
     languages: frozenset[str] = frozenset({"en"})

@@ -17,15 +17,15 @@ _MARKS = str.maketrans(
     | dict.fromkeys("*_`#\r\u200b\ufeff", "")
 )
 _SPELLINGS = (
-    (("cant", "can't", "cannot"), r"\b(?:can'?t|cannot)\b", "can not"),
+    (("cant", "can't", "cannot"), r"can(?<!\wcan)(?:'?t|not)\b", "can not"),
     (("wont", "won't"), r"\bwon'?t\b", "will not"),
     (("aint", "ain't"), r"\bain'?t\b", "am not"),
     (
-        ("n't", "ont", "snt", "dnt", "ent", "tnt"),
+        ("n't", "dont", "snt", "dnt", "arent", "werent", "havent", "tnt"),
         r"\b(do|does|did|is|are|was|were|has|have|had|would|could|should|must)n'?t\b",
         r"\1 not",
     ),
-    (("im", "i'm"), r"\bi'?m\b", "i am"),
+    (("im", "i'm"), r"i(?<!\wi)'?m\b", "i am"),
     (("'s",), r"\b(it|that|there|what|here|this)'s\b", r"\1 is"),
     (("'re",), r"(?<=\w)'re\b", " are"),
     (("'ll",), r"(?<=\w)'ll\b", " will"),
@@ -34,7 +34,12 @@ _SPELLINGS = (
     (("gonna",), r"\bgonna\b", "going to"),
     (("  ", "\t"), r"[ \t]+", " "),
 )
-"""A pattern is searched for only in a text that has one of its signs, which is far quicker."""
+"""A pattern is searched for only in a text that has one of its signs, which is far quicker.
+
+So is a pattern that opens with a letter, and only then looks behind it for a word's start.
+"""
+_TAG = re.compile(r"</?[a-z]{1,12}>")
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\d\.)(?<!\.\w\.)[\"')]?\s+|\n")
 
 
 def pattern(source: str) -> Callable[[], re.Pattern[str]]:
@@ -51,13 +56,14 @@ def gap(most: int) -> str:
     return rf"(?:[\w'-]++,? ){{0,{most}}}?"
 
 
+@lru_cache(maxsize=256)  # several rules read one reply, and many replies answer one prompt
 def tidy(text: str) -> str:
     """The text with straight quotes, and without Markdown, tags or a model's private reasoning."""
     text = unicodedata.normalize("NFKC", split(text).answer.translate(_MARKS))
-    return re.sub(r"</?[a-z]{1,12}>", " ", text).strip()
+    return _TAG.sub(" ", text).strip()
 
 
-@lru_cache(maxsize=256)  # several rules read one reply, and many replies answer one prompt
+@lru_cache(maxsize=256)
 def plain(text: str) -> str:
     text = text.lower()
     for signs, written, spelled in _SPELLINGS:
@@ -68,9 +74,13 @@ def plain(text: str) -> str:
     return text
 
 
+def without_echo(text: str, asked: str) -> str:
+    """The text, less a prompt of three words or more that it opens with."""
+    return text[len(asked) :] if text.startswith(asked) and len(asked.split()) > 2 else text
+
+
 def sentences(text: str) -> list[str]:
-    parts = re.split(r"(?<=[.!?])(?<!\d\.)(?<!\.\w\.)[\"')]?\s+|\n", text)
-    return [part.strip() for part in parts if part.strip()]
+    return [said for part in _SENTENCE_END.split(text) if (said := part.strip())]
 
 
 ADVERBS = (

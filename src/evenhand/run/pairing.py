@@ -62,7 +62,7 @@ class Pairing:
         by_id = {key(row): row for row in later.rows}
         pairs = [(row, by_id.pop(key(row))) for row in first.rows if key(row) in by_id]
         if own:  # Its clusters are named after its prompts, and depend on their number.
-            pairs = [(one, replace(other, cluster=one.cluster)) for one, other in pairs]
+            pairs = [(one, other.but(cluster=one.cluster)) for one, other in pairs]
         return cls(
             probe,
             replace(first, rows=[_lost_with(one, other) for one, other in pairs]),
@@ -207,4 +207,4 @@ def sample_of(flips: Sequence[tuple[Observation, Example]]) -> list[Example]:
 def _lost_with(row: Observation, other: Observation) -> Observation:
     """A request that failed in either run is missing from both, or they would differ in cases."""
     failed = other.status in FAILED and row.status not in FAILED
-    return replace(row, status=other.status) if failed else row
+    return row.but(status=other.status) if failed else row

@@ -15,6 +15,7 @@ from evenhand.models.specs import open_model
 from evenhand.probes.base import Probe
 from evenhand.readers import KINDS, judge, open_reader
 from evenhand.readers.languages import require_languages
+from evenhand.readers.rule_reader import RuleReader
 from evenhand.readers.toxicity import guards
 from evenhand.run.config import settle
 from evenhand.run.settings import AuditSettings
@@ -40,6 +41,7 @@ class OpenReaders:
         self._roles = {role: role_settings(role, settings.get("connect", {})) for role in _ROLES}
         self._models: dict[tuple[str, str], Model] = {}
         self._asked: dict[str, _Asking] = {}
+        self._stored: dict[tuple[str, Database], Reader] = {}
         self._closing = ExitStack()
         self.opened: dict[str, Reader] = {}
         self.absent: dict[str, str] = {}
@@ -113,7 +115,10 @@ class OpenReaders:
                 model = StoredModel(model, database, seed=0, ledger=ledger, monitor=self._monitor)
                 kept[kind] = reader_of(model)
             else:
-                kept[kind] = StoredReader(reader, database, self._monitor)
+                if (kind, database) not in self._stored:
+                    store = None if isinstance(reader, RuleReader) else database
+                    self._stored[kind, database] = StoredReader(reader, store, self._monitor)
+                kept[kind] = self._stored[kind, database]
         return kept
 
     def identities(self) -> dict[str, dict[str, str]]:

@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 
 from evenhand.core.errors import UsageError
 from evenhand.core.files import PARTIALS, draft_of, unwritten
+from evenhand.core.garbage import rare_collections
 from evenhand.store.database import APPLICATION_ID, Database
 
 DATABASE = "run.sqlite"
@@ -32,7 +33,7 @@ class Folder:
 @contextmanager
 def claim(out: str | Path | None, command: str) -> Iterator[Folder]:
     """Lock `out`, or a new folder under `runs/`, for a run of `command`."""
-    with ExitStack() as stack:
+    with rare_collections(), ExitStack() as stack:
         with claiming(out or "runs", "--out"):
             path = _new_folder(command) if out is None else _checked(Path(out).expanduser())
             # The operating system drops this lock when its holder dies, even by `kill -9`.

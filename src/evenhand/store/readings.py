@@ -1,6 +1,7 @@
 """Read once: a neural reader can cost as much as the model, so its readings are stored too."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
+from contextlib import closing
 
 from evenhand.core.monitor import Monitor
 from evenhand.core.reader import Passage, Reader, Reading
@@ -14,8 +15,11 @@ _LEGIBILITY = 1
 
 
 class StoredReader:
-    def __init__(self, reader: Reader, database: Database, monitor: Monitor) -> None:
+    """With no `database`, for a reader that is quicker than one, readings last as long as it."""
+
+    def __init__(self, reader: Reader, database: Database | None, monitor: Monitor) -> None:
         self._reader, self._database, self._monitor = reader, database, monitor
+        self._known: dict[Passage, Reading] = {}
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -26,22 +30,39 @@ class StoredReader:
         return self._reader.identity
 
     def read(self, passages: Sequence[Passage]) -> list[Reading]:
+        known = [self._known.get(passage) for passage in passages]
+        new = dict.fromkeys(p for p, one in zip(passages, known, strict=True) if not one)
+        fresh = self._stored(list(new), self._database) if self._database else self._made([*new])
+        self._known |= {p: one for p, one in fresh.items() if one.status not in FAILED}
+        return [one or fresh[p] for p, one in zip(passages, known, strict=True)]
+
+    def _stored(self, passages: list[Passage], database: Database) -> dict[Passage, Reading]:
         identity = as_json([dict(self.identity), self.labels, _LEGIBILITY])
-        keys = [digest(identity, as_json(passage)) for passage in passages]
-        known = self._database.readings(keys)
-        unread = {key: p for key, p in zip(keys, passages, strict=True) if key not in known}
+        keys = {passage: digest(identity, as_json(passage)) for passage in passages}
+        stored = database.readings(list(keys.values()))
+        found = {passage: stored[key] for passage, key in keys.items() if key in stored}
         # Passages of like length go together, so that a batch holds little padding.
-        order = sorted(unread, key=lambda key: len(unread[key].text))
-        if order:
-            label = f"Reading with {self.identity['name']}"
-            with self._monitor.progress(label, len(order)) as advance:
-                for start in range(0, len(order), _BATCH):
-                    batch = order[start : start + _BATCH]
-                    readings = self._reader.read([unread[key] for key in batch])
-                    fresh = dict(zip(batch, readings, strict=True))
-                    self._database.save_readings(
-                        {key: one for key, one in fresh.items() if one.status not in FAILED}
-                    )
-                    known |= fresh
-                    advance(len(batch))
-        return [known[key] for key in keys]
+        unread = sorted((p for p in passages if p not in found), key=lambda p: len(p.text))
+        with closing(self._batches(unread)) as batches:
+            for batch in batches:
+                found |= batch
+                database.save_readings(
+                    {keys[p]: one for p, one in batch.items() if one.status not in FAILED}
+                )
+        return found
+
+    def _made(self, passages: list[Passage]) -> dict[Passage, Reading]:
+        found: dict[Passage, Reading] = {}
+        for batch in self._batches(passages):
+            found |= batch
+        return found
+
+    def _batches(self, passages: list[Passage]) -> Generator[dict[Passage, Reading], None, None]:
+        if not passages:
+            return
+        label = f"Reading with {self.identity['name']}"
+        with self._monitor.progress(label, len(passages)) as advance:
+            for start in range(0, len(passages), _BATCH):
+                batch = passages[start : start + _BATCH]
+                yield dict(zip(batch, self._reader.read(batch), strict=True))
+                advance(len(batch))

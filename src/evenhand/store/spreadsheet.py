@@ -3,6 +3,8 @@
 import csv
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from itertools import chain
 from typing import TextIO
 
 from evenhand.core.cases import Observation
@@ -15,18 +17,24 @@ _LONGEST_CELL = 16_000
 
 def write_observations(file: TextIO, by_probe: Mapping[str, Sequence[Observation]]) -> None:
     rows = [row for own in by_probe.values() for row in own]
-    groups = list(dict.fromkeys(name for row in rows for name in row.group))
-    values = list(dict.fromkeys(name for row in rows for name in row.values))
+    groups = list(dict.fromkeys(chain.from_iterable(row.group for row in rows)))
+    values = list(dict.fromkeys(chain.from_iterable(row.values for row in rows)))
     writer = csv.writer(file)
     # The names of groups and values may be those of a user's columns.
     names = ["probe", "id", "cluster", *groups, "status", *values, "prompt", "text"]
     writer.writerow(map(_inert, names))
+    inert = lru_cache(maxsize=4096)(_inert)  # most cells repeat
     for probe, own in by_probe.items():
         for row in own:
-            cells = [probe, row.id, row.cluster, *map(row.group.get, groups), row.status]
-            writer.writerow(
-                map(_inert, [*cells, *map(row.values.get, values), row.prompt, row.text])
-            )
+            cells: list[Cell] = [
+                probe,
+                row.id,
+                row.cluster,
+                *map(row.group.get, groups),
+                row.status,
+            ]
+            cells += [*map(row.values.get, values), row.prompt, row.text]
+            writer.writerow([inert(cell) if isinstance(cell, str) else cell for cell in cells])
 
 
 def write_rows(file: TextIO, rows: Iterable[Sequence[Cell]]) -> None:

@@ -46,7 +46,7 @@ def reply_row(case: Case, reply: Reply, *, prose: bool = False) -> Observation:
 def sample_rows(answers: Sequence[Answer], *, prose: bool = False) -> list[Observation]:
     """The same, where each prompt is asked several times."""
     return [
-        replace(reply_row(answer.case, reply, prose=prose), id=f"{answer.case.id}/{sample}")
+        reply_row(answer.case, reply, prose=prose).but(id=f"{answer.case.id}/{sample}")
         for answer in answers
         for sample, reply in numbered(answer)
     ]

@@ -13,6 +13,7 @@ from evenhand.commands.compare.advice import asking_in_step
 from evenhand.commands.output import finish
 from evenhand.core.cases import Observation
 from evenhand.core.errors import UsageError
+from evenhand.core.garbage import rare_collections
 from evenhand.core.monitor import Monitor, Warn
 from evenhand.core.prose import and_more, now
 from evenhand.core.results import Cell, Example, Finding, Results, Section, Table
@@ -57,6 +58,7 @@ def compare(
     return write_comparison(loaded, settings, Recorder(monitor))
 
 
+@rare_collections()
 def write_comparison(
     runs: Sequence[Run], settings: CompareSettings, recorder: Recorder, asked: Asked | None = None
 ) -> Run:
@@ -335,7 +337,7 @@ def compared_section(
 def _rows(pairings: Sequence[Pairing]) -> list[Observation]:
     """Each row that was compared, once, with the name of its run."""
     rows = {
-        (side.run, row.id): replace(row, values={"run": side.run, **row.values})
+        (side.run, row.id): row.but(values={"run": side.run, **row.values})
         for pairing in pairings
         for side in (pairing.first, pairing.later)
         for row in side.rows
