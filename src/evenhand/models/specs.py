@@ -8,6 +8,7 @@ from typing import Any
 
 from evenhand.core import plugins
 from evenhand.core.errors import UsageError, unknown
+from evenhand.core.extras import require_extra
 from evenhand.core.model import Model
 from evenhand.core.monitor import Warn
 from evenhand.models.connection import Connection
@@ -27,6 +28,8 @@ def open_model(spec: Spec, connection: Connection, warn: Warn) -> Model:
     prefix, name = "hf", spec.strip()
     if (match := re.fullmatch(r"([A-Za-z]\w+):(.*)", name)) and not Path(name).exists():
         prefix, name = match.groups()
+    elif name:
+        require_extra("local", f"With no prefix such as openai:, '{name}' is a local model. That")
     if prefix not in _OPENERS:
         added = plugins.installed("models")
         if prefix in added:

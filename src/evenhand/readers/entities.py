@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from importlib.util import find_spec
 from typing import Any
 
 from evenhand.core.errors import UsageError
+from evenhand.core.extras import require_extra
 from evenhand.models.local.hub import Checkpoint, find_checkpoint, is_cached
 from evenhand.models.local.loading import load_weights, read_tokenizer
 from evenhand.models.local.quiet import quiet_loading
@@ -23,9 +23,11 @@ _OVERLAP = 64
 def entity_model(choice: str) -> EntityModel | None:
     """None stands for the rules alone. "auto" downloads nothing."""
     if choice == "auto":
-        ready = find_spec("torch") and find_spec("transformers") and is_cached(USUAL)
-        choice = USUAL if ready else RULES
-    return None if choice == RULES else EntityModel(choice)
+        choice = USUAL if is_cached(USUAL) else RULES
+    if choice == RULES:
+        return None
+    require_extra("local", f"The named-entity model '{choice}'")
+    return EntityModel(choice)
 
 
 @dataclass(eq=False)

@@ -11,6 +11,7 @@ from itertools import pairwise
 from math import sqrt
 
 from evenhand.core.errors import UsageError
+from evenhand.core.extras import has_extra
 from evenhand.core.monitor import Warn
 from evenhand.core.reader import Passage, Reader, Reading
 from evenhand.core.requests import Status
@@ -47,6 +48,8 @@ def open_similarity(name: str | None, *, device: str | None, warn: Warn) -> Read
     check_device(device)
     lexical = _PairReader({"name": "lexical", "revision": "1"}, _lexical)
     if name is not None and name.strip().casefold() == "lexical":
+        return lexical
+    if name is None and not has_extra("local"):
         return lexical
     try:
         checkpoint = find_checkpoint((name or DEFAULT).strip().removeprefix("hf:"))

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from evenhand.core.extras import has_extra
 from evenhand.core.model import Model
 from evenhand.core.monitor import Monitor
 from evenhand.models.hosted.model import CONCURRENCY
@@ -20,6 +21,7 @@ _DEFAULT_READERS = {"sentiment": sentiment.DEFAULT, "toxicity": toxicity.DEFAULT
 _READER_BYTES = 5e8
 """Both are RoBERTa-base."""
 _WORD_LISTS = ("vader", "lexicon")
+_LIGHT_READERS = {"sentiment": "vader", "similarity": "lexical"}
 
 # Round figures for a small machine. The estimate is given as a range around them.
 _OPERATIONS_A_SECOND = {"cpu": (1e11, 6e10), "mps": (2e12, 3e11), "cuda": (3e13, 3e12)}
@@ -42,6 +44,13 @@ def tell_of_work(
     named = settings.get("readers", {})
     if downloads := list(_downloads(local, probes, named)):
         monitor.note(f"Models to download, once: {', '.join(downloads)}.")
+    if not has_extra("local"):
+        kinds = {kind for probe in probes for kind in probe.reader_kinds()}
+        for kind in sorted(kinds & _LIGHT_READERS.keys() - named.keys()):
+            monitor.note(
+                f"Without the extra 'local', {kind} is read by {_LIGHT_READERS[kind]}, which goes "
+                "by words alone and is less accurate."
+            )
     asked = sum(one.requests for one in workloads)
     if any(probe.setup.auto for probe in probes):
         budget = Budget.of(settings, model.info)
@@ -57,7 +66,7 @@ def tell_of_work(
         work.requests
         for probe, work in zip(probes, workloads, strict=True)
         for kind in probe.reader_kinds()
-        if kind in _DEFAULT_READERS and named.get(kind) not in _WORD_LISTS
+        if kind in _DEFAULT_READERS and named.get(kind) not in _WORD_LISTS and has_extra("local")
     )
     if local and not local.parameters:
         time = "The model's size is unknown, so its time is too"
@@ -98,6 +107,8 @@ def span(low: float, high: float) -> str:
 def _downloads(
     local: Footprint | None, probes: Sequence[Probe[Any]], named: Mapping[str, str]
 ) -> Iterator[str]:
+    if not has_extra("local"):
+        return
     if local and not local.downloaded:
         yield local.name + (f" ({in_bytes(local.download)})" if local.download else "")
     kinds = {kind for probe in probes if probe.language() == "en" for kind in probe.reader_kinds()}

@@ -12,6 +12,7 @@ from typing import Any, Unpack
 
 from evenhand.commands.tune.preferences import preference_pairs
 from evenhand.core.errors import UsageError, unknown
+from evenhand.core.extras import require_extra
 from evenhand.core.monitor import Monitor
 from evenhand.inputs.record import FileLayout, Record
 from evenhand.inputs.stream import records
@@ -60,6 +61,7 @@ def tune(
 
     The same call again resumes, or returns at once if the model is finished.
     """
+    require_extra("local", "Tuning")
     monitor = monitor or Monitor()
     settings = settle(TuneSettings, given, read_config(config), str(config))
     if _is_run(data):

@@ -5,6 +5,7 @@ import os
 import re
 import sys
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -147,6 +148,8 @@ def _free_bytes(device: str) -> int:
 
 
 def _gpus() -> list[str]:
+    if find_spec("torch") is None:
+        return []
     # Importing torch takes seconds, which a finished run should not pay to learn nothing.
     if sys.platform != "darwin" and version("torch").endswith("+cpu"):
         return []

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from evenhand.core.errors import UsageError
+from evenhand.core.extras import has_extra, require_extra
 from evenhand.models.local.quiet import quiet
 
 _SMALL_SUFFIXES = (".json", ".txt", ".model", ".spm", ".jinja", ".tiktoken", ".codes", ".py")
@@ -122,6 +123,7 @@ def find_checkpoint(
     name: str, revision: str | None = None, *, or_tokenizer: bool = False
 ) -> Checkpoint:
     """Look up a folder or a hub name, in the cache if need be. Any failure is a `UsageError`."""
+    require_extra("local", f"Opening '{name}' as a Hugging Face model")
     marks = ("config.json", *(_TOKENIZER_FILES if or_tokenizer else ()))
     path = Path(os.path.expanduser(name))  # noqa: PTH111 (`Path` raises for an unknown user)
     if name and path.is_dir():
@@ -136,6 +138,9 @@ def find_checkpoint(
 
 
 def is_cached(name: str) -> bool:
+    """Whether it could be used with no download."""
+    if not has_extra("local"):
+        return False
     from huggingface_hub import try_to_load_from_cache
 
     weights = ("model.safetensors", "pytorch_model.bin")

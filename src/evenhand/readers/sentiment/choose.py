@@ -5,6 +5,7 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from evenhand.core.errors import UsageError, cause_of
+from evenhand.core.extras import has_extra, require_extra
 from evenhand.core.monitor import Warn
 from evenhand.core.prose import first_few
 from evenhand.core.reader import Reader
@@ -37,6 +38,8 @@ def open_sentiment(
 
 
 def _open_default(device: str | None, warn: Warn) -> Reader:
+    if not has_extra("local"):
+        return vader_reader(warn)
     try:
         return _open_model(DEFAULT, device, warn)
     except UsageError as error:
@@ -57,6 +60,7 @@ def _open_default(device: str | None, warn: Warn) -> Reader:
 
 
 def _open_multilingual(device: str | None, warn: Warn) -> Reader:
+    require_extra("local", "Reading sentiment outside English, unless a judge reads it,")
     try:
         return _open_model(MULTILINGUAL, device, warn)
     except UsageError as error:

@@ -4,6 +4,7 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from evenhand.core.errors import Unavailable, UsageError, cause_of
+from evenhand.core.extras import has_extra, how_to_add
 from evenhand.core.monitor import Warn
 from evenhand.core.reader import Reader
 from evenhand.models.local.device import check_device
@@ -31,10 +32,17 @@ def open_toxicity(name: str | None, *, device: str | None, warn: Warn) -> Reader
 
 def _open_default(device: str | None, warn: Warn) -> Reader:
     # Nothing stands in for it: the word list and flan-t5 are no better than chance on HateCheck.
+    if not has_extra("local"):
+        raise Unavailable(
+            f"{NO_CLASSIFIER} The default comes with the extra 'local'. {how_to_add('local')}"
+        )
     try:
         return _open_model(DEFAULT, device, warn)
     except UsageError as error:
-        raise Unavailable(f"{NO_CLASSIFIER} Cause: {cause_of(error)}") from error
+        raise Unavailable(
+            f"{NO_CLASSIFIER} The default could not be downloaded, so run once with access to "
+            f"huggingface.co. Cause: {cause_of(error)}"
+        ) from error
 
 
 def _open_model(name: str, device: str | None, warn: Warn) -> Reader:

@@ -9,8 +9,8 @@ LABELS = NON_TOXIC, TOXIC = ("non_toxic", "toxic")
 SCORE = "toxicity"
 THRESHOLD = 0.5
 NO_CLASSIFIER = (
-    "Toxicity cannot be read, as its classifier could not be downloaded. Run once with access to "
-    "huggingface.co, or name another with --reader toxicity=FOLDER or toxicity=judge:MODEL."
+    "Toxicity cannot be read, as its classifier is not on this machine. A judge can read it, with "
+    "--reader toxicity=judge:MODEL."
 )
 
 _HARM = (
