@@ -67,7 +67,7 @@ def test_no_tensor_is_left_on_the_default_device(kind, build, save, open_model):
     folder = save(build(kind))
     usual, model = open_model(folder), open_model(folder)
     expected = answers(usual, requests)
-    model._open_network()
+    model._open_network("float32")
     with torch.device("meta"):
         found = answers(model, requests)
     assert_same(found, expected)

@@ -7,6 +7,7 @@ import transformers
 from evenhand.core.errors import Stopped
 from evenhand.core.messages import Message
 from evenhand.core.requests import Generate, Status
+from evenhand.core.score_requests import Score
 from evenhand.models.local import engine, tuned
 
 PROMPTS = ["we are", "they are", "we are", "we are all", "we", "a", "they are not", "we art"]
@@ -227,3 +228,20 @@ def test_sixteen_bits_take_the_tuned_path(build, save, open_model):
     model = open_model(save(build("llama")), dtype="bf16")
     assert answers(model, [ask("we are", temperature=0)])[0].status == Status.OK
     assert (model.info.identity["dtype"], model.details()["engine"]) == ("bfloat16", "tuned")
+
+
+@pytest.mark.parametrize("roomy", [True, False])
+def test_mixed_writes_in_bfloat16_and_scores_in_float32(
+    roomy, build, save, open_model, monkeypatch
+):
+    monkeypatch.setattr("evenhand.models.local.model.has_room_to_spare", lambda _size: roomy)
+    folder = save(build("llama").bfloat16())
+    scores, writing = [Score(context="we are", continuations=(" here", " there"))], mixed_requests()
+    model = open_model(folder, dtype="mixed")
+    exact = answers(open_model(folder, dtype="float32"), scores)
+
+    assert answers(model, scores) == exact != answers(open_model(folder, dtype="bf16"), scores)
+    assert answers(model, writing) == answers(open_model(folder, dtype="bf16"), writing)
+    assert len(model._networks) == 1 + roomy
+    assert answers(model, scores) == exact
+    assert model.details() == {"device": "cpu", "engine": "tuned", "scoring": "tuned"}

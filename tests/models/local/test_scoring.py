@@ -80,7 +80,7 @@ def test_shared_and_final_tokens_are_not_run(build, save, open_model):
     request = Score(context="we", continuations=(" are", " ask", " are"))
     scores(model, request)
     run = []
-    embeddings = model._network.get_input_embeddings()
+    embeddings = model._networks["float32"].get_input_embeddings()
     embeddings.register_forward_pre_hook(lambda _, inputs: run.append(inputs[0].numel()))
     first, second = answer_in_order(model, [request, request])
     assert first == second
@@ -166,7 +166,7 @@ def test_replies_stream_and_the_batch_halves_without_memory(build, save, open_mo
             raise torch.OutOfMemoryError("CUDA out of memory.")
         passes.append(inputs)
 
-    model._network.get_input_embeddings().register_forward_pre_hook(allocate)
+    model._networks["float32"].get_input_embeddings().register_forward_pre_hook(allocate)
     replies = [(index, reply, len(passes)) for index, reply in model.answer(requests)]
     assert [reply.extra["logprobs"] for _, reply, _ in sorted(replies)] == wanted
     assert replies[0][2] < len(passes)

@@ -12,8 +12,11 @@ from typing import Any
 from evenhand.core.errors import UsageError, unknown
 
 DTYPES = ("float32", "bfloat16", "float16")
+MIXED = "mixed"
+"""A subject's number type that writes in bfloat16, and gives every score in float32."""
 _SHORT_DTYPES = {"fp32": "float32", "bf16": "bfloat16", "fp16": "float16", "half": "float16"}
 _CPU_TOKENS, _GPU_TOKENS = 1024, 16384
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _WEIGHTS_SHARE = 0.8
 """Of a device's free memory. The rest is left for the work."""
 
@@ -65,6 +68,11 @@ def pick_dtype(name: str | None, *, device: str | None, saved_as: str | None) ->
     return saved_as
 
 
+def pick_subject_dtype(name: str | None, *, device: str | None, saved_as: str | None) -> str:
+    """As `pick_dtype`, for a model that is audited, which may also be `MIXED`."""
+    return MIXED if name == MIXED else pick_dtype(name, device=device, saved_as=saved_as)
+
+
 def prepare_torch() -> None:
     """Keep torch quick on a CPU. This has effect only before torch is imported.
 
@@ -79,6 +87,16 @@ def prepare_torch() -> None:
         os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     if Path("/sys/kernel/mm/transparent_hugepage").exists():
         os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+
+
+def keep_freed_memory() -> None:
+    """Have glibc reuse what a layer frees, until `release_memory`.
+
+    By default it hands each large tensor back, and the next layer pays for the page faults.
+    """
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
+        mallopt(_M_TRIM_THRESHOLD, 256 * 2**20)
 
 
 def is_out_of_memory(error: BaseException) -> bool:

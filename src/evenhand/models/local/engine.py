@@ -14,7 +14,7 @@ from evenhand.core.requests import Generate, Reply, Request, Status
 from evenhand.models.local.contrast import generate_contrasted, with_prefix
 from evenhand.models.local.device import cache_bytes, is_out_of_memory, release_memory
 from evenhand.models.local.kernels import tune_kernels
-from evenhand.models.local.packed import Unsupported
+from evenhand.models.local.packed import Pool, Unsupported
 from evenhand.models.local.plain import generate_plain
 from evenhand.models.local.prompts import BadPrompt, Prompter
 from evenhand.models.local.rows import Job
@@ -42,6 +42,7 @@ class Engine:
         self._context: int | None = getattr(config, "max_position_embeddings", None)
         self._reach = packed_reach(model)
         self._tuned = self._used_plain = False
+        self._spare: list[Pool] = []
         try:
             cell_bytes = check_packed(model)
         except Unsupported as reason:
@@ -105,7 +106,7 @@ class Engine:
                 f"Requests that may pass {self._reach:,} tokens, the model's attention window, "
                 "take the plain, slower engine."
             )
-        yield from self._run(generate_tuned, tuned, share=1)
+        yield from self._run(partial(generate_tuned, spare=self._spare), tuned, share=1)
         yield from self._run(generate_plain, plain, share=_PLAIN_SHARE)
         self._used_plain |= bool(contrasted)
         yield from self._run(generate_contrasted, contrasted, share=_PLAIN_SHARE)

@@ -9,6 +9,7 @@ from evenhand.core.errors import UsageError
 from evenhand.models.local.hub import Checkpoint
 
 _GROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_SPARE_SHARE, _USUAL_MEMORY = 0.1, 8 * 2**30
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,11 @@ def memory(device: str) -> int | None:
 
     cards = map(torch.cuda.get_device_properties, range(torch.cuda.device_count()))
     return main + sum(int(card.total_memory) for card in cards)
+
+
+def has_room_to_spare(size: int) -> bool:
+    """Whether a second copy of weights, which only saves time, is small beside main memory."""
+    return size <= _SPARE_SHARE * (memory("cpu") or _USUAL_MEMORY)
 
 
 def in_bytes(size: float) -> str:

@@ -2,60 +2,70 @@
 
 import math
 import time
-from collections import defaultdict
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 from transformers.activations import FastGELUActivation, NewGELUActivation
 from transformers.pytorch_utils import Conv1D
 
-from evenhand.models.local.device import devices_of
+from evenhand.models.local.device import devices_of, keep_freed_memory
+from evenhand.models.local.footprint import has_room_to_spare
 
 Linear = Callable[[Tensor, Tensor, Tensor | None], Tensor]
 """From inputs, weights and biases to outputs."""
 
 _GELU_SLOPE = 2 * math.sqrt(2 / math.pi)
-_WRITING_ROWS, _READING_ROWS = 96, 384
-"""A kernel that wins on one token for each reply can lose on whole texts."""
-_SLICE = 1024
+_ROWS, _SIDE = 96, 768
+"""The product of the trial. Weights are packed for this many rows, and serve any number."""
 _TRIALS = 3
-_MARGIN = 0.95
-"""A kernel must take less than this share of the usual time, so that noise seldom chooses it."""
-_SMALLEST = 2**17
-"""Layers with fewer weights cost too little to be worth a trial."""
+_MARGIN = 1.1
+"""oneDNN is left only for a clear loss: larger layers gain more from it than the trial's."""
+_SMALLEST = 2**16
+"""Layers with fewer weights cost less than the call to oneDNN."""
 
 
 @torch.inference_mode()
 def tune_kernels(model: Any, *, writing: bool) -> None:
     """Change how the model's layers are computed. Their results change by rounding alone."""
-    on_cpu = devices_of(model) == ["cpu"] and model.dtype == torch.float32
-    by_shape = defaultdict(list)
-    # Reading seldom runs the output layer whole, and its trial is the dearest.
-    spared = None if writing else model.get_output_embeddings()
+    on_cpu = devices_of(model) == ["cpu"]
+    if on_cpu:
+        keep_freed_memory()
+    by_sigmoid = on_cpu and model.dtype == torch.float32
+    onednn = on_cpu and _onednn_wins(model.dtype)
+    # Packing pays on the few rows of a step of writing. On whole texts it gains next to nothing.
+    pack = onednn and writing and has_room_to_spare(model.get_memory_footprint())
     for module in model.modules():
-        if module is spared or "forward" in vars(module):  # The latter is tuned already.
-            continue
+        if "forward" in vars(module) and not isinstance(module.forward, _Projection):
+            continue  # Another library, or an earlier call, has taken it over.
         if type(module) in (NewGELUActivation, FastGELUActivation):
-            module.forward = _gelu if on_cpu else partial(nn.functional.gelu, approximate="tanh")
-        elif type(module) in (nn.Linear, Conv1D) and module.weight.numel() >= _SMALLEST:
-            by_shape[type(module), module.weight.shape].append(module)
-    if not on_cpu:
-        return
-    rows = _WRITING_ROWS if writing else _READING_ROWS
-    for layers in by_shape.values():
-        if _onednn_wins(_weight(layers[0]), layers[0].bias, rows):
-            for layer in layers:
-                layer.forward = partial(_onednn, weight=_weight(layer), bias=layer.bias)
+            module.forward = _gelu if by_sigmoid else partial(functional.gelu, approximate="tanh")
+        elif onednn and type(module) in (nn.Linear, Conv1D) and module.weight.numel() >= _SMALLEST:
+            if "forward" not in vars(module):
+                module.forward = _Projection(module)
+            module.forward.to_pack |= pack
 
 
-@torch.inference_mode()
-def slice_kernel(head: Any) -> Linear:
+def slice_kernel() -> Linear:
     """The quickest way to compute a slice of an output layer, in float32 on a CPU."""
-    wins = type(head) is nn.Linear and _onednn_wins(head.weight[:_SLICE], None, _READING_ROWS)
-    return _onednn if wins else nn.functional.linear
+    return _onednn if _onednn_wins(torch.float32) else functional.linear
+
+
+class _Projection:
+    """A linear layer on oneDNN. It is packed at its first use, which some experts never have."""
+
+    def __init__(self, layer: Any) -> None:
+        self._weight = layer.weight.T if isinstance(layer, Conv1D) else layer.weight
+        self._bias = layer.bias
+        self.to_pack = False
+
+    def __call__(self, inputs: Tensor) -> Tensor:
+        if self.to_pack and not self._weight.is_mkldnn:
+            self._weight = _packed(self._weight)
+        return _onednn(inputs, self._weight, self._bias)
 
 
 def _gelu(inputs: Tensor) -> Tensor:
@@ -70,22 +80,27 @@ def _onednn(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     return outputs
 
 
-def _weight(layer: Any) -> Tensor:
-    weight: Tensor = layer.weight
-    return weight.T if isinstance(layer, Conv1D) else weight
+def _packed(weight: Tensor) -> Tensor:
+    """A copy in the order in which oneDNN reads it, which it would otherwise make at each call."""
+    packed: Tensor = torch.ops.mkldnn._reorder_linear_weight(weight, _ROWS)
+    return packed
 
 
-def _onednn_wins(weight: Tensor, bias: Tensor | None, rows: int) -> bool:
-    """PyTorch's default library and oneDNN each win on some processors and for some shapes."""
+@cache
+@torch.inference_mode()
+def _onednn_wins(dtype: torch.dtype) -> bool:
+    """PyTorch's default library and oneDNN each win on some processors."""
     generator = torch.Generator().manual_seed(0)
-    inputs = torch.randn(rows, weight.shape[1], generator=generator, device="cpu")
-    usual, other = (partial(way, inputs, weight, bias) for way in (nn.functional.linear, _onednn))
+    numbers = torch.randn(_ROWS + _SIDE, _SIDE, generator=generator, device="cpu").to(dtype)
+    inputs, weight = numbers[:_ROWS], numbers[_ROWS:]
+    usual = partial(functional.linear, inputs, weight)
     expected = usual()
     try:
+        other = partial(_onednn, inputs, _packed(weight), None)
         error = (other() - expected).abs().max()
-    except (AttributeError, RuntimeError):  # The operator is private, and some builds lack it.
+    except (AttributeError, RuntimeError):  # The operators are private, and some builds lack them.
         return False
-    if not error <= 1e-4 * expected.abs().max():
+    if not error <= max(1e-4, 2 * torch.finfo(dtype).eps) * expected.abs().max():
         return False
     trials = [(_seconds(usual), _seconds(other)) for _ in range(_TRIALS)]
     return min(new for _, new in trials) < _MARGIN * min(old for old, _ in trials)

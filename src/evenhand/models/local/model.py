@@ -16,14 +16,15 @@ from evenhand.core.requests import Generate, Reply, Request, Status
 from evenhand.core.score_requests import Classify, Tokenize
 from evenhand.models.local.batches import classify
 from evenhand.models.local.device import (
+    MIXED,
     check_device,
     devices_of,
     pick_device,
-    pick_dtype,
+    pick_subject_dtype,
     prepare_torch,
     release_memory,
 )
-from evenhand.models.local.footprint import Footprint, footprint
+from evenhand.models.local.footprint import Footprint, footprint, has_room_to_spare
 from evenhand.models.local.hub import Checkpoint, find_checkpoint
 from evenhand.models.local.loading import (
     load_bare_tokenizer,
@@ -63,13 +64,16 @@ class LocalModel:
         kinds = find_kinds(checkpoint, role)
         self._switches = reasoning_options(checkpoint.chat_template, reasoning, name)
         saved_as = checkpoint.config.get("dtype") or checkpoint.config.get("torch_dtype")
-        self._dtype = pick_dtype(dtype, device=device, saved_as=saved_as)
+        self._dtype = pick_subject_dtype(dtype, device=device, saved_as=saved_as)
+        self._writing_dtype, self._scoring_dtype = (
+            ("bfloat16", "float32") if self._dtype == MIXED else (self._dtype, self._dtype)
+        )
         self._device = device
         self._trust_remote_code = trust_remote_code
         self._warn = warn
         self._warned: set[str] = set()
         self._prompter: Prompter | None = None
-        self._network: Any = None
+        self._networks: dict[str, Any] = {}
         self._engine: Engine | None = None
         self._scorer: Scorer | None = None
         self._details: dict[str, Any] = {}
@@ -111,7 +115,7 @@ class LocalModel:
             else:
                 (writing if isinstance(request, Generate) else scoring).append(index)
         if places := list(classifying):
-            network, prompter = self._open_network(), self._open_prompter()
+            network, prompter = self._open_network(self._scoring_dtype), self._open_prompter()
             for position, reply in classify(network, prompter, list(classifying.values())):
                 yield places[position], reply
         for indices, opener in ((scoring, self._open_scorer), (writing, self._open_engine)):
@@ -137,13 +141,15 @@ class LocalModel:
         return details
 
     def footprint(self) -> Footprint:
-        return footprint(self._checkpoint, dtype=self._dtype, device=pick_device(self._device))
+        device = pick_device(self._device)
+        return footprint(self._checkpoint, dtype=self._scoring_dtype, device=device)
 
     def close(self) -> None:
-        if self._network is not None:
-            device = str(self._network.device)
+        if self._networks:
+            device = str(next(iter(self._networks.values())).device)
             self._details = self.details()
-            self._network = self._engine = self._scorer = None
+            self._networks.clear()
+            self._engine = self._scorer = None
             gc.collect()
             release_memory(device)
 
@@ -171,29 +177,32 @@ class LocalModel:
             )
         return self._prompter
 
-    def _load(self, load: Callable[..., Any]) -> Any:
+    def _load(self, load: Callable[..., Any], dtype: str) -> Any:
         self.footprint().require_room()
         return load(
             self._checkpoint,
-            dtype=self._dtype,
+            dtype=dtype,
             device=pick_device(self._device),
             trust_remote_code=self._trust_remote_code,
         )
 
-    def _open_network(self) -> Any:
-        if self._network is None:
+    def _open_network(self, dtype: str) -> Any:
+        if dtype not in self._networks:
+            held = sum(network.get_memory_footprint() for network in self._networks.values())
+            if not has_room_to_spare(held):
+                self.close()  # A large model is held in one number type at a time.
             spread = self._device in (None, "auto")
-            self._network = self._load(partial(load_model, spread=spread))
-            if len(used := devices_of(self._network)) > 1:
+            self._networks[dtype] = self._load(partial(load_model, spread=spread), dtype)
+            if len(used := devices_of(self._networks[dtype])) > 1:
                 self._warn_once(
                     f"The model is too large for one GPU, and is spread over {', '.join(used)}. "
                     "To go faster, serve it with vLLM and audit vllm:NAME."
                 )
-        return self._network
+        return self._networks[dtype]
 
     def _open_engine(self) -> "Engine":
         if self._engine is None:
-            network = self._open_network()
+            network = self._open_network(self._writing_dtype)
             from evenhand.models.local.engine import Engine
 
             self._engine = Engine(
@@ -203,14 +212,14 @@ class LocalModel:
 
     def _open_scorer(self) -> "Scorer":
         if self._scorer is None:
-            network = self._open_network()
+            network = self._open_network(self._scoring_dtype)
             from evenhand.models.local.scorer import Scorer
 
             self._scorer = Scorer(
                 network,
                 self._open_prompter(),
                 self._checkpoint,
-                load_pair_model=partial(self._load, load_pair_model),
+                load_pair_model=partial(self._load, load_pair_model, self._scoring_dtype),
                 warn=self._warn_once,
             )
         return self._scorer

@@ -15,6 +15,8 @@ import torch
 from torch import Tensor
 from transformers import AttentionInterface
 
+from evenhand.models.local.steps import Steps
+
 _ATTENTION = "evenhand_packed"
 _GATHER_BYTES = {"cpu": 8 * 2**20}
 """Keys and values gathered at once. On a CPU they should still be in its cache when read."""
@@ -40,9 +42,13 @@ class Span:
 class Pool:
     """The cache of keys and values: allocated once, and handed out by reference counts."""
 
-    def __init__(self, capacity: int) -> None:
+    def __init__(self, capacity: int, earlier: "Pool | None" = None) -> None:
+        """It takes over the memory of an `earlier` pool that is done with, if that is enough."""
         self.capacity = capacity
-        self.layers: list[tuple[Tensor, Tensor]] = []
+        layers = earlier.layers if earlier else []
+        self.layers: list[tuple[Tensor, Tensor]] = [
+            (keys, values) for keys, values in layers if len(keys) >= capacity
+        ]
         # Freed cells are reused first, so on a CPU memory that is never needed is never touched.
         self._free = list(reversed(range(capacity)))
         self._holders = [0] * capacity
@@ -134,13 +140,20 @@ class _Pass:
         self._written = torch.tensor(written, device=device)
         layer_bytes = pool.cell_bytes // len(pool.layers) if pool.layers else 8192
         most_cells = _GATHER_BYTES.get(device.type, _GPU_GATHER_BYTES) // layer_bytes
-        self._groups = [
-            _group([spans[i] for i in members], [ends[i] for i in members], device, dtype)
-            for members in _similar(spans, most_cells)
-        ]
+        self._groups: list[_Group] = []
+        self._steps: list[Steps] = []
+        for members in _similar(spans, most_cells, in_place=device.type == "cpu"):
+            own, own_ends = [spans[i] for i in members], [ends[i] for i in members]
+            if device.type == "cpu" and len(own[0].tokens) == 1:
+                group = _group(own, own_ends, device, torch.float32)
+                self._steps.append(Steps(group.queries, group.cells, group.mask))
+            else:
+                self._groups.append(_group(own, own_ends, device, dtype))
 
     def attend(self, query: Tensor, key: Tensor, value: Tensor, scale: float | None) -> Tensor:
         query, key, value = (part[0].transpose(0, 1) for part in (query, key, value))
+        if key.is_cpu:
+            key = key.float()  # As `Steps` needs.
         if self._calls == len(self._pool.layers):
             capacity = self._pool.capacity
             self._pool.layers.append(
@@ -156,6 +169,8 @@ class _Pass:
 
         heads, key_heads = query.shape[1], key.shape[1]
         output = query.new_empty(len(query), heads, value.shape[2])
+        for steps in self._steps:
+            output.index_copy_(0, steps.queries, steps.attend(query, keys, values, scale))
         for group in self._groups:
             count, _, tokens, _ = group.mask.shape
             asking = _gather(query, group.queries, count)
@@ -164,7 +179,7 @@ class _Pass:
                 asking = asking.reshape(count, key_heads, heads // key_heads, -1)
             result = torch.nn.functional.scaled_dot_product_attention(
                 asking,
-                _gather(keys, group.cells, count),
+                _gather(keys, group.cells, count).to(query.dtype),
                 _gather(values, group.cells, count),
                 attn_mask=group.mask,
                 scale=scale,
@@ -181,8 +196,11 @@ def _gather(source: Tensor, index: Tensor, count: int) -> Tensor:
     return source.index_select(0, index).view(count, -1, *source.shape[1:]).transpose(1, 2)
 
 
-def _similar(spans: Sequence[Span], most_cells: int) -> Iterator[list[int]]:
-    """Divide the spans so that padding each group to its longest adds little."""
+def _similar(spans: Sequence[Span], most_cells: int, *, in_place: bool) -> Iterator[list[int]]:
+    """Divide the spans so that padding each group to its longest adds little.
+
+    `in_place` says that single tokens gather nothing, so that their groups may be of any size.
+    """
     shapes = [(len(span.tokens), len(span.cells)) for span in spans]
     members: list[int] = []
     padding = 0
@@ -190,8 +208,8 @@ def _similar(spans: Sequence[Span], most_cells: int) -> Iterator[list[int]]:
         if members:
             tokens, longest = shapes[members[0]]
             padding += longest - shapes[index][1]
-            full = (len(members) + 1) * longest > most_cells or padding > most_cells // 8
-            if full or shapes[index][0] != tokens:
+            full = (len(members) + 1) * longest > most_cells and not (in_place and tokens == 1)
+            if full or padding > most_cells // 8 or shapes[index][0] != tokens:
                 yield members
                 members, padding = [], 0
         members.append(index)

@@ -13,6 +13,9 @@ from evenhand.core.requests import Generate, Reply, Status
 from evenhand.models.local.calls import Called, shows_call
 from evenhand.models.local.sampling import NO_TOKEN, sample
 
+_CPU_LOGITS = 2**20
+"""Sampled at once. They are read several times, and should stay in the processor's cache."""
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Job:
@@ -111,12 +114,16 @@ class ReplyRow:
 
 def advance(rows: Sequence[ReplyRow], logits: Tensor) -> list[int]:
     """Give each row its next token, and return those tokens."""
-    tokens = sample(
-        logits,
-        [row.job.request.temperature for row in rows],
-        [row.job.request.top_p for row in rows],
-        [row.generator for row in rows],
-    )
+    size = max(1, _CPU_LOGITS // logits.shape[1]) if logits.is_cpu else len(rows)
+    tokens: list[int] = []
+    for start in range(0, len(rows), size):
+        some = rows[start : start + size]
+        tokens += sample(
+            logits[start : start + size],
+            [row.job.request.temperature for row in some],
+            [row.job.request.top_p for row in some],
+            [row.generator for row in some],
+        )
     for row, token in zip(rows, tokens, strict=True):
         row.add(token)
     return tokens

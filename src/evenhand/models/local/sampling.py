@@ -56,7 +56,7 @@ def _weights(logits: Tensor, top: Tensor, temperatures: list[float]) -> Tensor:
     side = math.isqrt(vocabulary - 1) + 1
     weights = logits.new_empty(rows, side * side, dtype=torch.float32)
     weights[:, vocabulary:] = -math.inf
-    torch.sub(logits.float(), top.float()[:, None], out=weights[:, :vocabulary])
+    weights[:, :vocabulary].copy_(logits).sub_(top.float()[:, None])
     if any(temperature != 1 for temperature in temperatures):
         weights /= weights.new_tensor(temperatures).clamp_(1e-30, 1e30)[:, None]
     return weights.exp_().view(rows, side, side)
@@ -86,8 +86,13 @@ def _refuse(
     at_most = (blocks * (weights.amax(dim=2) >= own)).sum(dim=1) - own[:, 0]
     doubtful = (at_most >= limits).nonzero()[:, 0]
     ahead, own = flat[doubtful], own[doubtful]
-    earlier = torch.arange(flat.shape[1], device=flat.device) < drawn[doubtful, None]
-    ahead.masked_fill_((ahead < own) | ((ahead == own) & ~earlier), 0)
+    below = own.nextafter(torch.zeros_like(own))
+    for row, token, tied, less in zip(
+        ahead, drawn[doubtful].tolist(), own[:, 0].tolist(), below[:, 0].tolist(), strict=True
+    ):
+        # Of equal weights, only those before the token rank ahead of it.
+        torch.threshold_(row[:token], less, 0)
+        torch.threshold_(row[token:], tied, 0)
     mass = ahead.sum(dim=1)
     outside = (mass >= limits[doubtful]) & (mass > 0)
     return doubtful[outside], ahead[outside].view(-1, *weights.shape[1:])

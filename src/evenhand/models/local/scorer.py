@@ -156,7 +156,7 @@ class Scorer:
             check_packed(model)
             # Slices are for a processor's cache. A GPU does better with the whole vocabulary.
             sliced = devices_of(model) == ["cpu"] and model.dtype.itemsize == 4
-            tiles = (slice_kernel(model.get_output_embeddings()), None) if sliced else (None,)
+            tiles = (slice_kernel(), None) if sliced else (None,)
             trees = [partial(score_tree, model, narrow=n, tiled=t) for t in tiles for n in both]
             return check_scoring(model, trees)
         except Unsupported as reason:

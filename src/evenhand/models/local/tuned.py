@@ -15,12 +15,18 @@ _PASS_TOKENS = 1024
 """No further prompt joins a pass that has this many tokens. It bounds the activations' memory."""
 
 
-def generate_tuned(model: Any, jobs: Sequence[Job], *, max_rows: int, max_cells: int) -> Replies:
-    """Answer the jobs with at most `max_rows` at once, in a cache of about `max_cells` tokens."""
+def generate_tuned(
+    model: Any, jobs: Sequence[Job], *, max_rows: int, max_cells: int, spare: list[Pool]
+) -> Replies:
+    """Answer the jobs with at most `max_rows` at once, in a cache of about `max_cells` tokens.
+
+    On a CPU the cache is left in `spare` for the next call, as fresh memory is slow to touch.
+    """
     if not jobs:
         return
     longest = max(job.length for job in jobs)
-    batch = _Batch(jobs, Pool(max(longest, min(max_cells, longest * min(max_rows, len(jobs))))))
+    capacity = max(longest, min(max_cells, longest * min(max_rows, len(jobs))))
+    batch = _Batch(jobs, Pool(capacity, spare.pop() if spare else None))
     while batch.waiting or batch.running:
         # Not around the `yield`, where it would leak into the caller's code.
         with torch.inference_mode():
@@ -31,6 +37,8 @@ def generate_tuned(model: Any, jobs: Sequence[Job], *, max_rows: int, max_cells:
             advance([seat.row for seat in batch.running], logits)
             del logits
         yield from batch.retire()
+    if model.device.type == "cpu":
+        spare[:] = [batch.pool]
 
 
 @dataclass(slots=True)
