@@ -25,6 +25,7 @@ ROWS = {
     "reading": ["reading.py"],
     "hosted": ["hosted.py", "peers", PEER],
     "latency": ["hosted.py", "latency"],
+    "commands": ["commands.py"],
     "growth": ["growth.py"],
     "scan": ["scan.py"],
     "decisions": ["decisions.py", "speed", PEER],

@@ -12,6 +12,7 @@ from evenhand.core.model import Replies
 from evenhand.core.requests import Reply, Request
 
 T = TypeVar("T")
+_Arrival = tuple[int, Reply] | BaseException
 
 
 class EventLoop:
@@ -38,12 +39,23 @@ class EventLoop:
         If `ask` raises, the others are cancelled, and it is raised after the replies that came.
         """
         loop = self._running()
-        arrived: queue.SimpleQueue[tuple[int, Reply] | BaseException] = queue.SimpleQueue()
+        arrived: queue.SimpleQueue[list[_Arrival]] = queue.SimpleQueue()
+        gathered: list[_Arrival] = []
         waiting = iter(enumerate(requests))
         # A slot frees only when the caller has taken its reply, so a killed process loses no more
         # than the requests that were in flight.
         slots = asyncio.Semaphore(limit)
         failed = threading.Event()
+
+        def hand_over() -> None:
+            arrived.put(gathered.copy())
+            gathered.clear()
+
+        def gather(item: _Arrival) -> None:
+            """Those of one turn of the loop go together: waking a thread for each slows both."""
+            if not gathered:
+                loop.call_soon(hand_over)
+            gathered.append(item)
 
         async def work() -> None:
             try:
@@ -51,10 +63,10 @@ class EventLoop:
                     await slots.acquire()
                     if failed.is_set():
                         return
-                    arrived.put((position, await ask(request)))
+                    gather((position, await ask(request)))
             except BaseException as error:  # noqa: BLE001 - raised again in the caller's thread
                 failed.set()
-                arrived.put(error)
+                gather(error)
 
         workers = [
             asyncio.run_coroutine_threadsafe(work(), loop) for _ in range(min(limit, len(requests)))
@@ -64,22 +76,20 @@ class EventLoop:
             for _ in range(count):
                 slots.release()
 
-        taken = 0
+        left = len(requests)
         try:
-            for _ in requests:
-                item = arrived.get()
-                if isinstance(item, BaseException):
+            while left:
+                items = arrived.get()
+                if errors := [one for one in items if isinstance(one, BaseException)]:
                     for worker in workers:
                         worker.cancel()
                     while not arrived.empty():
-                        if not isinstance(late := arrived.get(), BaseException):
-                            yield late
-                    raise item
-                yield item
-                taken += 1
-                if arrived.empty():  # waking the other thread for each reply would slow both
-                    loop.call_soon_threadsafe(release, taken)
-                    taken = 0
+                        items += arrived.get()
+                yield from (one for one in items if not isinstance(one, BaseException))
+                if errors:
+                    raise errors[0]
+                left -= len(items)
+                loop.call_soon_threadsafe(release, len(items))
         finally:
             for worker in workers:
                 worker.cancel()

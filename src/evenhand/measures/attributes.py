@@ -10,6 +10,7 @@ import numpy as np
 from evenhand.core.metrics import Estimate
 from evenhand.measures.rows import Rows, clusters_of, usable
 from evenhand.stats.disparity import Disparity, disparity, picked
+from evenhand.stats.labels import coded
 from evenhand.stats.verdicts import ALPHA
 
 CROSS = " & "
@@ -72,7 +73,7 @@ def _others_equal(plain: Breakdown) -> Breakdown:
         for row in plain.rows
     )
     block = np.array([blocks.setdefault(key, len(blocks)) for key in others])
-    names, group = np.unique(plain.groups, return_inverse=True)
+    names, group = coded(plain.groups)
     counts = np.zeros((len(blocks), len(names)))
     np.add.at(counts, (block, group), 1)
     if (counts == counts[:, :1]).all():

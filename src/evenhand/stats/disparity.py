@@ -18,6 +18,7 @@ from scipy.special import chndtr, ndtri
 from evenhand.core.metrics import Estimate, within
 from evenhand.stats import shuffles
 from evenhand.stats.intervals import Floats, Z, critical, rests_on_few, symmetric
+from evenhand.stats.labels import coded
 from evenhand.stats.tails import Sums, quadratic_tail
 from evenhand.stats.verdicts import ALPHA, MIN_CLUSTERS
 
@@ -52,8 +53,8 @@ def disparity(
     family, and the families' squared spreads add up. `span` is the range of a value. A group with
     under `MIN_CLUSTERS` clusters is left out, and has no contrast.
     """
-    cluster_names, by_cluster = np.unique(clusters, return_inverse=True)
-    names, by_group = np.unique(groups, return_inverse=True)
+    cluster_names, by_cluster = coded(clusters)
+    names, by_group = coded(groups)
     shape, cell = (len(cluster_names), len(names)), by_cluster * len(names) + by_group
     sums, sizes = (
         np.bincount(cell, weights, math.prod(shape)).reshape(shape)

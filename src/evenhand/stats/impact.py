@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from evenhand.core.metrics import Estimate
 from evenhand.stats.extremes import highest, impact_ratios, lowest_ratio
 from evenhand.stats.intervals import Floats
+from evenhand.stats.labels import coded
 from evenhand.stats.rates import Layout, Rates
 
 
@@ -16,8 +17,8 @@ class Selection:
     """How often each group gets the favourable outcome."""
 
     def __init__(self, clusters: Sequence[str], groups: Sequence[str], hits: ArrayLike) -> None:
-        names, by_group = np.unique(groups, return_inverse=True)
-        cluster_names, by_cluster = np.unique(clusters, return_inverse=True)
+        names, by_group = coded(groups)
+        cluster_names, by_cluster = coded(clusters)
         self.groups: list[str] = names.tolist()
         self._clusters: list[str] = cluster_names.tolist()
         size, cell = len(names), by_cluster * len(names) + by_group

@@ -79,7 +79,8 @@ class Database:
         self._saved: dict[str, Sequence[Observation]] = {}
         with self._explained():
             mode = "rwc" if write else "ro"
-            self._sql = sqlite3.connect(f"{path.resolve().as_uri()}?mode={mode}", uri=True)
+            address = f"{path.resolve().as_uri()}?mode={mode}"
+            self._sql = sqlite3.connect(address, uri=True, isolation_level=None)
             try:
                 self._prepare()
             except BaseException:
@@ -121,7 +122,7 @@ class Database:
         return self._parsed(rows[0][0]) if rows else default
 
     def save_record(self, name: str, value: Any) -> None:
-        self._change("REPLACE INTO records VALUES (?, ?)", [(name, as_json(value))])
+        self._rows("REPLACE INTO records VALUES (?, ?)", (name, as_json(value)))
 
     def has_answers(self) -> bool:
         """Whether any request got further than failing."""
@@ -145,7 +146,7 @@ class Database:
 
     def save_reply(self, key: str, model: str, request: str, reply: Reply) -> None:
         row = (key, _storable(model), request, reply.status.value, as_json(reply), time.time())
-        self._change("REPLACE INTO replies VALUES (?, ?, ?, ?, ?, ?)", [row])
+        self._rows("REPLACE INTO replies VALUES (?, ?, ?, ?, ?, ?)", row)
 
     def readings(self, keys: Sequence[str]) -> dict[str, Reading]:
         found = {}
@@ -156,7 +157,8 @@ class Database:
 
     def save_readings(self, readings: Mapping[str, Reading]) -> None:
         rows = [(key, as_json(reading)) for key, reading in readings.items()]
-        self._change("REPLACE INTO readings VALUES (?, ?)", rows)
+        with self._transaction():
+            self._sql.executemany("REPLACE INTO readings VALUES (?, ?)", rows)
 
     def observations(self) -> dict[str, list[Observation]]:
         by_probe: dict[str, list[Observation]] = {}
@@ -169,22 +171,33 @@ class Database:
         return [Observation(**self._parsed(text)) for (text,) in self._rows(query, [probe])]
 
     def save_rows(self, probe: str, rows: Sequence[Observation]) -> None:
-        """In place of the probe's earlier rows."""
-        if self._saved.get(probe) is rows:
-            return
+        """In place of the probe's earlier rows. Where it only adds to them, the new go last."""
+        saved = self._saved.get(probe, [])
+        earlier = {row.id: row for row in saved}
+        new = [row for row in rows if earlier.pop(row.id, None) != row]
+        if saved and len(saved) + len(new) == len(rows):
+            self._write_rows(probe, new, after=saved)
+        else:
+            self._write_rows(probe, rows)
+
+    def _write_rows(
+        self, probe: str, rows: Sequence[Observation], after: Sequence[Observation] = ()
+    ) -> None:
         # Keys stay in the probe's own order, which is the order of the columns.
         values = ((probe, json.dumps(vars_of(row)), _storable(row.id)) for row in rows)
-        with self._explained(), self._sql:
-            self._sql.execute("DELETE FROM observations WHERE probe = ?", [probe])
+        with self._transaction():
+            if not after:
+                self._sql.execute("DELETE FROM observations WHERE probe = ?", [probe])
             self._sql.executemany("INSERT INTO observations VALUES (?, ?, ?)", values)
-        self._saved[probe] = rows
+        self._saved[probe] = [*after, *rows] if after else rows
 
     def save_observations(self, by_probe: Mapping[str, Sequence[Observation]]) -> None:
-        """In place of all earlier rows."""
+        """In place of all earlier rows, and in their own order."""
         others = f"DELETE FROM observations WHERE probe NOT IN ({_marks(by_probe)})"
-        self._change(others, [list(by_probe)])
+        self._rows(others, list(by_probe))
         for probe, rows in by_probe.items():
-            self.save_rows(probe, rows)
+            if self._saved.get(probe) is not rows:
+                self._write_rows(probe, rows)
 
     def forget_texts(self) -> None:
         """Erase all that can quote a text. Deleted rows would linger in the file's free pages."""
@@ -219,9 +232,12 @@ class Database:
         with self._explained():
             return self._sql.execute(query, parameters).fetchall()
 
-    def _change(self, statement: str, rows: Iterable[Sequence[Any]]) -> None:
+    @contextmanager
+    def _transaction(self) -> Iterator[None]:
+        """For several changes. A single statement commits itself."""
         with self._explained(), self._sql:
-            self._sql.executemany(statement, rows)
+            self._sql.execute("BEGIN")
+            yield
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -164,7 +164,8 @@ class HostedModel:
         allowance.room = allowance.room or request.room
         room, most = allowance.first(), MOST_ROOM if self._endpoint.takes_limit else 0
         while True:
-            outcome = await self._exchange(replace(request, max_tokens=limit + room))
+            roomy = replace(request, max_tokens=limit + room) if room else request
+            outcome = await self._exchange(roomy)
             if isinstance(outcome, Fault):
                 if not (room and refuses_length(outcome)):
                     return outcome
