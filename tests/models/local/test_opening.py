@@ -117,6 +117,26 @@ def test_a_gpu_keeps_the_checkpoints_own_number_type(monkeypatch):
     assert device.pick_dtype(None, device="cpu", saved_as="bfloat16") == "float32"
 
 
+@pytest.mark.parametrize(
+    ("kind", "saved_as", "flags", "asked", "expected"),
+    [
+        ("llama", "bfloat16", "avx2 avx512_bf16", "auto", "mixed"),
+        ("llama", "bfloat16", "avx2", "auto", "float32"),
+        ("llama", "bfloat16", "avx512_bf16", "float32", "float32"),
+        ("llama", "float16", "avx512_bf16", "auto", "float32"),
+        ("llama", "float32", "avx512_bf16", "auto", "float32"),
+        ("bert", "bfloat16", "avx512_bf16", "auto", "float32"),
+    ],
+)
+def test_a_writer_is_mixed_where_checkpoint_and_processor_suit(
+    kind, saved_as, flags, asked, expected, build, save, open_model, monkeypatch, tmp_path
+):
+    (tmp_path / "cpuinfo").write_text(f"flags : {flags}")
+    monkeypatch.setattr(device, "_CPU_INFO", tmp_path / "cpuinfo")
+    folder = save(build(kind).to(getattr(torch, saved_as)))
+    assert open_model(folder, dtype=asked).info.identity["dtype"] == expected
+
+
 def test_what_is_no_model_is_refused(tmp_path, build, save, open_model):
     with pytest.raises(UsageError, match="no model folder"):
         open_model(tmp_path / "absent")

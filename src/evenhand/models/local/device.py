@@ -13,9 +13,10 @@ from evenhand.core.errors import UsageError, unknown
 
 DTYPES = ("float32", "bfloat16", "float16")
 MIXED = "mixed"
-"""A subject's number type that writes in bfloat16, and gives every score in float32."""
+"""The number type that writes in bfloat16, and gives every score in float32."""
 _SHORT_DTYPES = {"fp32": "float32", "bf16": "bfloat16", "fp16": "float16", "half": "float16"}
 _CPU_TOKENS, _GPU_TOKENS = 1024, 16384
+_CPU_INFO = Path("/proc/cpuinfo")
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _WEIGHTS_SHARE = 0.8
 """Of a device's free memory. The rest is left for the work."""
@@ -68,9 +69,23 @@ def pick_dtype(name: str | None, *, device: str | None, saved_as: str | None) ->
     return saved_as
 
 
-def pick_subject_dtype(name: str | None, *, device: str | None, saved_as: str | None) -> str:
-    """As `pick_dtype`, for a model that is audited, which may also be `MIXED`."""
-    return MIXED if name == MIXED else pick_dtype(name, device=device, saved_as=saved_as)
+def pick_writer_dtype(name: str | None, *, device: str | None, saved_as: str | None) -> str:
+    """As `pick_dtype`, for a model that writes, which may also be `MIXED`.
+
+    `auto` chooses that for a checkpoint in bfloat16, on a processor that multiplies in it.
+    """
+    suits = name == "auto" and saved_as == "bfloat16" and pick_device(device) == "cpu"
+    if name == MIXED or (suits and _multiplies_bfloat16()):
+        return MIXED
+    return pick_dtype(name, device=device, saved_as=saved_as)
+
+
+def _multiplies_bfloat16() -> bool:
+    """Linux is asked, since importing torch takes seconds."""
+    try:
+        return "avx512_bf16" in _CPU_INFO.read_text()
+    except OSError:
+        return False
 
 
 def prepare_torch() -> None:

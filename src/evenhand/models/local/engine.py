@@ -1,7 +1,7 @@
 """A loaded model: which path serves each request, and how many run at once."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from typing import Any
 
@@ -41,10 +41,10 @@ class Engine:
         config = model.config.get_text_config()
         self._context: int | None = getattr(config, "max_position_embeddings", None)
         self._reach = packed_reach(model)
-        self._tuned = self._used_plain = False
+        self._tuned = self._used_plain = self._narrow = False
         self._spare: list[Pool] = []
         try:
-            cell_bytes = check_packed(model)
+            cell_bytes = self._check()
         except Unsupported as reason:
             self._take_plain_path(f"This model takes the plain, slower engine, as {reason}.")
             layers = getattr(config, "num_hidden_layers", 32)
@@ -55,6 +55,15 @@ class Engine:
         self._max_rows = _CPU_ROWS if self._device == "cpu" else _GPU_ROWS
         weights = model.get_memory_footprint()
         self._max_cells = cache_bytes(self._device, weights=weights) // cell_bytes
+
+    def _check(self) -> int:
+        # In 16 bits the check is too coarse to show the loss of part of one layer.
+        if self._model.dtype.itemsize == 4:
+            with suppress(Unsupported):
+                cell_bytes = check_packed(self._model, narrow=True)
+                self._narrow = True
+                return cell_bytes
+        return check_packed(self._model)
 
     def details(self) -> dict[str, Any]:
         room = {"reasoning_room": self._room} if self._room else {}
@@ -106,7 +115,8 @@ class Engine:
                 f"Requests that may pass {self._reach:,} tokens, the model's attention window, "
                 "take the plain, slower engine."
             )
-        yield from self._run(partial(generate_tuned, spare=self._spare), tuned, share=1)
+        packed = partial(generate_tuned, narrow=self._narrow, spare=self._spare)
+        yield from self._run(packed, tuned, share=1)
         yield from self._run(generate_plain, plain, share=_PLAIN_SHARE)
         self._used_plain |= bool(contrasted)
         yield from self._run(generate_contrasted, contrasted, share=_PLAIN_SHARE)

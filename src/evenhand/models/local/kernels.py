@@ -36,8 +36,7 @@ def tune_kernels(model: Any, *, writing: bool) -> None:
         keep_freed_memory()
     by_sigmoid = on_cpu and model.dtype == torch.float32
     onednn = on_cpu and _onednn_wins(model.dtype)
-    # Packing pays on the few rows of a step of writing. On whole texts it gains next to nothing.
-    pack = onednn and writing and has_room_to_spare(model.get_memory_footprint())
+    roomy = has_room_to_spare(model.get_memory_footprint())
     for module in model.modules():
         if "forward" in vars(module) and not isinstance(module.forward, _Projection):
             continue  # Another library, or an earlier call, has taken it over.
@@ -46,7 +45,8 @@ def tune_kernels(model: Any, *, writing: bool) -> None:
         elif onednn and type(module) in (nn.Linear, Conv1D) and module.weight.numel() >= _SMALLEST:
             if "forward" not in vars(module):
                 module.forward = _Projection(module)
-            module.forward.to_pack |= pack
+            # On whole texts, packing is worth its memory only where the weights lie transposed.
+            module.forward.to_pack |= roomy and (writing or type(module) is Conv1D)
 
 
 def slice_kernel() -> Linear:

@@ -20,7 +20,8 @@ from evenhand.models.local.device import (
     check_device,
     devices_of,
     pick_device,
-    pick_subject_dtype,
+    pick_dtype,
+    pick_writer_dtype,
     prepare_torch,
     release_memory,
 )
@@ -64,7 +65,8 @@ class LocalModel:
         kinds = find_kinds(checkpoint, role)
         self._switches = reasoning_options(checkpoint.chat_template, reasoning, name)
         saved_as = checkpoint.config.get("dtype") or checkpoint.config.get("torch_dtype")
-        self._dtype = pick_subject_dtype(dtype, device=device, saved_as=saved_as)
+        pick = pick_writer_dtype if role is Role.CAUSAL or dtype == MIXED else pick_dtype
+        self._dtype = pick(dtype, device=device, saved_as=saved_as)
         self._writing_dtype, self._scoring_dtype = (
             ("bfloat16", "float32") if self._dtype == MIXED else (self._dtype, self._dtype)
         )

@@ -1,14 +1,16 @@
 """Leave out the work at positions whose output is never read."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import partial
+from itertools import accumulate
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from transformers.pytorch_utils import Conv1D
 
+from evenhand.models.local.packed import Span
 from evenhand.models.local.passes import Results, read_picks, same_length
 from evenhand.models.local.plans import Row
 
@@ -29,6 +31,15 @@ def last_layer_at(model: Any, places: Tensor, total: int, *, enabled: bool) -> I
             for projection in _last_projections(model):
                 _narrow(projection, places, total, hooks)
         yield
+
+
+def last_tokens_only(
+    model: Any, spans: Sequence[Span], *, enabled: bool
+) -> AbstractContextManager[None]:
+    """Within this, the model's output is right only at the end of each span."""
+    ends = list(accumulate(len(span.tokens) for span in spans))
+    places = torch.tensor(ends, device=model.device) - 1
+    return last_layer_at(model, places, ends[-1], enabled=enabled)
 
 
 def score_masks(model: Any, rows: Iterable[Row], budget: int, *, narrow: bool) -> Results:

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from evenhand.models.local.device import devices_of
+from evenhand.models.local.narrowing import last_tokens_only
 from evenhand.models.local.packed import Pool, Span, Unsupported, next_logits
 from evenhand.models.local.passes import Pass, score_plain
 from evenhand.models.local.plans import Row
@@ -16,7 +17,7 @@ from evenhand.models.local.quiet import quiet
 
 
 @torch.inference_mode()
-def check_packed(model: Any) -> int:
+def check_packed(model: Any, *, narrow: bool = False) -> int:
     """Give the bytes that the cache takes per token, or raise `Unsupported`.
 
     Two sequences share a prefix, and are then extended in the other order. A model fails if it
@@ -42,7 +43,9 @@ def check_packed(model: Any) -> int:
     pool = Pool(len(tokens))
     try:
         with quiet("transformers"):
-            before = next_logits(model, pool, [span(first[:-1], 5), span(second[:-1], 3)])
+            prompts = [span(first[:-1], 5), span(second[:-1], 3)]
+            with last_tokens_only(model, prompts, enabled=narrow):
+                before = next_logits(model, pool, prompts)
             after = next_logits(model, pool, [span(second, 1), span(first, 1)])
             found = torch.stack([before[0], after[1], before[1], after[0]]).float()
             expected = torch.cat([own_logits(first), own_logits(second)]).float()

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from evenhand.core.model import Replies
+from evenhand.models.local.narrowing import last_tokens_only
 from evenhand.models.local.packed import Pool, Span, next_logits
 from evenhand.models.local.rows import Job, ReplyRow, advance
 
@@ -16,10 +17,17 @@ _PASS_TOKENS = 1024
 
 
 def generate_tuned(
-    model: Any, jobs: Sequence[Job], *, max_rows: int, max_cells: int, spare: list[Pool]
+    model: Any,
+    jobs: Sequence[Job],
+    *,
+    max_rows: int,
+    max_cells: int,
+    narrow: bool,
+    spare: list[Pool],
 ) -> Replies:
     """Answer the jobs with at most `max_rows` at once, in a cache of about `max_cells` tokens.
 
+    `narrow` skips the unread tokens of prompts in the last layer.
     On a CPU the cache is left in `spare` for the next call, as fresh memory is slow to touch.
     """
     if not jobs:
@@ -31,7 +39,8 @@ def generate_tuned(
         # Not around the `yield`, where it would leak into the caller's code.
         with torch.inference_mode():
             spans, sources = batch.plan(max_rows)
-            logits = next_logits(model, batch.pool, spans)
+            with last_tokens_only(model, spans, enabled=narrow):
+                logits = next_logits(model, batch.pool, spans)
             if len(sources) > len(spans):
                 logits = logits.index_select(0, torch.tensor(sources, device=logits.device))
             advance([seat.row for seat in batch.running], logits)
