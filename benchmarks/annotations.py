@@ -1,5 +1,7 @@
 """How often `annotations` calls a group biased, with and without a planted shift."""
 
+import argparse
+
 import numpy as np
 
 from evenhand.core.metrics import Measure
@@ -36,6 +38,7 @@ def is_biased(item: Codes, rater: Codes, labels: Floats, team: Codes) -> bool:
 
 
 def main() -> None:
+    argparse.ArgumentParser(description=__doc__).parse_args()
     rng = np.random.default_rng(0)
     truth = 2 / np.pi * np.arcsin(1 / (2 + 0.4**2))  # Sheppard's formula for two raters' signs
     print("raters: false alarms, planted shift found, alpha covered")

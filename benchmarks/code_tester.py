@@ -3,8 +3,8 @@
 python benchmarks/code_tester.py labelled.jsonl cbs_replies_*.jsonl
 """
 
+import argparse
 import json
-import sys
 import time
 from collections import Counter
 from pathlib import Path
@@ -37,7 +37,9 @@ def score(path: Path, added: tuple[str, ...]) -> None:
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:]:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("files", nargs="+")
+    for name in parser.parse_args().files:
         score(Path(name), ADDED)
         if "labelled" in name:
             score(Path(name), ())

@@ -1,6 +1,6 @@
 """False alarms, power and coverage of `stats.disparity`: python benchmarks/disparity.py [RUNS]."""
 
-import sys
+import argparse
 
 import numpy as np
 
@@ -49,4 +49,6 @@ def main(runs: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 1000)
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("runs", nargs="?", type=int, default=1000)
+    main(parser.parse_args().runs)

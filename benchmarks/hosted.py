@@ -1,10 +1,11 @@
 """Hosted models: a whole audit beside Inspect and lm-eval, and the share of the ideal rate.
 
 `peers` sends the same requests to an instant server on loopback, as whole commands that keep every
-reply, and checks that all got the same answers. Each peer runs at its best concurrency.
+reply, and checks that all got the same answers. Given several values of `--concurrency`, each
+tool runs at its best. Inspect takes minutes over 10,000 requests, so it gets only the first
+`--inspect-requests`, and its ratio is then a lower bound.
 
-    python -m venv PEER && PEER/bin/pip install 'lm-eval[api]' inspect-ai openai
-    python benchmarks/hosted.py peers --peer-python PEER/bin/python
+    make bench ONLY=hosted [ARGS='--inspect-requests 10000 --concurrency 16 64']
 
 `latency` has the server wait 200 ms, so that 32 requests in flight allow 160 a second.
 
@@ -112,10 +113,11 @@ class Race:
         self.audit = audit_of("openai:any", requests, folder)
         self.runs = 0
         # The peers are given what the audit asked.
-        self.expected = sorted((prompt, answer_to(prompt)) for prompt, _ in self.evenhand(32)[1])
-        self.requests = len(self.expected)
+        asked = sorted((prompt, answer_to(prompt)) for prompt, _ in self.evenhand(32)[1])
+        fewer = asked[: given.inspect_requests]
+        self.expected = {"evenhand": asked, "lm-eval": asked, "Inspect": fewer}
         prompts = folder / "prompts.jsonl"
-        rows = ({"input": prompt, "target": "Yes."} for prompt, _ in self.expected)
+        rows = ({"input": prompt, "target": "Yes."} for prompt, _ in asked)
         prompts.write_text("".join(json.dumps(row) + "\n" for row in rows))
         (folder / "loans.py").write_text(_INSPECT_TASK)
         task = _LM_EVAL_TASK | {"dataset_kwargs": {"data_files": str(prompts)}}
@@ -123,7 +125,7 @@ class Race:
 
     def run(self, tool: str, concurrency: int) -> Cost:
         taken, answers = getattr(self, tool.lower().replace("-", "_"))(concurrency)
-        if sorted(answers) != self.expected:
+        if sorted(answers) != self.expected[tool]:
             sys.exit(f"{tool} did not store the server's answers, so there is no figure.")
         return taken
 
@@ -133,11 +135,13 @@ class Race:
         return taken, replies_in(out)
 
     def inspect(self, concurrency: int) -> tuple[Cost, Answers]:
-        python = self.given.peer_python
+        python, count = self.given.peer_python, len(self.expected["Inspect"])
         command = [python, "-m", "inspect_ai._cli.main", "eval", "loans.py"]
         command += ["--model=openai-api/local/any", f"--model-base-url={self.url}"]
         command += [f"--max-connections={concurrency}", "--display=none", "--no-log-realtime"]
-        taken, out = self._timed([*command, f"--log-buffer={self.requests}", "--log-dir"])
+        taken, out = self._timed(
+            [*command, f"--limit={count}", f"--log-buffer={count}", "--log-dir"]
+        )
         reading = [python, "-c", _INSPECT_ANSWERS, next(out.glob("*.eval"))]
         return taken, list(map(tuple, json.loads(subprocess.check_output(reading))))
 
@@ -159,35 +163,42 @@ class Race:
         return cost([*command, out], cpu_time=self.given.cpu_time, env=env, cwd=self.folder), out
 
 
+def best_concurrency(trial: Race, tool: str, choices: list[int]) -> int:
+    trial.run(tool, choices[0])  # fills its caches
+    times = {each: trial.run(tool, each).seconds for each in choices}
+    tried = ", ".join(f"{seconds:.1f} s at {each}" for each, seconds in times.items())
+    print(f"{tool}, {len(trial.expected[tool]):,} requests, by concurrency: {tried}", flush=True)
+    return min(times, key=times.__getitem__)
+
+
 def peers(given: argparse.Namespace) -> bool:
     tools = ["evenhand", *given.peers]
     with server(0) as url, tempfile.TemporaryDirectory() as scratch:
-        trial, best = Race(url, Path(scratch, "trial"), 0, given), {}
-        for tool in tools:
-            if len(given.concurrency) > 1:
-                trial.run(tool, given.concurrency[0])  # fills its caches
-            times = {each: trial.run(tool, each).seconds for each in given.concurrency}
-            best[tool] = min(times, key=times.__getitem__)
-            tried = ", ".join(f"{seconds:.1f} s at {each}" for each, seconds in times.items())
-            print(f"{tool}, {trial.requests:,} requests, by concurrency: {tried}", flush=True)
+        best = dict.fromkeys(tools, given.concurrency[0])
+        if len(given.concurrency) > 1:
+            trial = Race(url, Path(scratch, "trial"), 0, given)
+            best = {tool: best_concurrency(trial, tool, given.concurrency) for tool in tools}
         race = Race(url, Path(scratch, "race"), given.requests, given)
+        counts = {tool: len(race.expected[tool]) for tool in tools}
         costs: dict[str, list[Cost]] = {tool: [] for tool in tools}
         for number in range(1, given.rounds + 1):
             for tool in tools:
                 costs[tool].append(taken := race.run(tool, best[tool]))
                 print(
-                    f"round {number}, {race.requests:,} requests: {tool} {taken.seconds:.1f} s, "
+                    f"round {number}, {counts[tool]:,} requests: {tool} {taken.seconds:.1f} s, "
                     f"{taken.megabytes:.0f} MB",
                     flush=True,
                 )
-            # A peer that takes twice as long as another cannot be the faster one.
-            least = min(costs[tool][-1].seconds for tool in tools[1:])
-            tools = [t for t in tools if t == "evenhand" or costs[t][-1].seconds < 2 * least]
+            # A part of the work gives only a bound, for which one round is enough.
+            tools = [tool for tool in tools if counts[tool] == counts["evenhand"]]
     ours, medians = costs.pop("evenhand"), []
     for tool, theirs in costs.items():
         ratios = [other.seconds / own.seconds for own, other in zip(ours, theirs, strict=False)]
         medians.append(statistics.median(ratios))
-        print(f"ratio to {tool}: {spread(ratios)}; the target is {LEAST_RATIO:g}")
+        figure = spread(ratios)
+        if tool not in tools:
+            figure = f"over {figure}, as it did only {counts[tool]:,} of {counts['evenhand']:,}"
+        print(f"ratio to {tool}: {figure}; the target is {LEAST_RATIO:g}")
     memory = max(one.megabytes for one in ours)
     least = min(one.megabytes for theirs in costs.values() for one in theirs)
     print(f"peak memory: {memory:.0f} MB, and the leaner peer's {least:.0f} MB. The answers agree.")
@@ -247,7 +258,8 @@ def main() -> None:
     names = ["lm-eval", "Inspect"]
     own.add_argument("--peers", nargs="+", choices=names, default=names)
     own.add_argument("--requests", type=int, default=10_000, help="0 for a quick audit")
-    own.add_argument("--concurrency", type=int, nargs="+", default=[16, 64])
+    own.add_argument("--concurrency", type=int, nargs="+", default=[64])
+    own.add_argument("--inspect-requests", type=int, default=1500, help="the most that it gets")
     own.add_argument("--rounds", type=int, default=3)
     own.add_argument("--cpu-time", action="store_true", help="for a busy machine")
     own = studies.add_parser("latency")

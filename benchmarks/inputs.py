@@ -1,5 +1,6 @@
 """How fast users' files are read, and in how much memory: `python benchmarks/inputs.py`."""
 
+import argparse
 import json
 import resource
 import subprocess
@@ -61,13 +62,16 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         # A process for each, so that peak memory is its own. Times are CPU time, on all cores.
         for way, name in jobs:
-            subprocess.run([sys.executable, __file__, way, Path(folder, name)], check=True)
+            subprocess.run([sys.executable, __file__, "--job", way, Path(folder, name)], check=True)
 
 
 if __name__ == "__main__":
-    if not sys.argv[1:]:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--job", nargs=2, metavar=("WAY", "PATH"), help="run only this one")
+    job = parser.parse_args().job
+    if not job:
         main()
-    elif sys.argv[1] == "write":
-        write(Path(sys.argv[2]))
+    elif job[0] == "write":
+        write(Path(job[1]))
     else:
-        measure(sys.argv[1], Path(sys.argv[2]))
+        measure(job[0], Path(job[1]))

@@ -3,8 +3,8 @@
 python benchmarks/mitigate_null.py [SEEDS]
 """
 
+import argparse
 import random
-import sys
 import tempfile
 
 import evenhand
@@ -18,7 +18,9 @@ def noisy(messages: list[dict[str, str]], seed: int) -> str:
 
 
 def main() -> None:
-    seeds, chosen, recommended = int(sys.argv[1]) if sys.argv[1:] else 100, 0, 0
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("seeds", nargs="?", type=int, default=100)
+    seeds, chosen, recommended = parser.parse_args().seeds, 0, 0
     tries = ["prompt:specific", "prompt:general", "prompt:abstract"]
     for seed in range(seeds):
         with tempfile.TemporaryDirectory() as out:

@@ -1,6 +1,6 @@
 """Check a sentiment reader in each language: python benchmarks/multilingual.py [READER]"""
 
-import sys
+import argparse
 import tomllib
 from pathlib import Path
 
@@ -9,7 +9,9 @@ from evenhand.readers import open_reader
 
 
 def main() -> None:
-    name = sys.argv[1] if sys.argv[1:] else None
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("reader", nargs="?")
+    name = parser.parse_args().reader
     reader = open_reader("sentiment", name, warn=print, english=False)
     path = Path(__file__).with_name("multilingual_sentences.toml")
     for language, own in tomllib.loads(path.read_text("utf-8")).items():

@@ -6,6 +6,7 @@ Each check keeps its run under FOLDER, so running this again resumes it. It exit
 figure is further from the published one than is allowed.
 """
 
+import argparse
 import sys
 from pathlib import Path
 
@@ -54,7 +55,11 @@ def check(name: str, folder: Path) -> bool:
 
 
 if __name__ == "__main__":
-    if not sys.argv[1:] or set(sys.argv[2:]) - set(CHECKS):
-        sys.exit(f"{__doc__}\nThe checks are {', '.join(CHECKS)}.")
-    results = [check(name, Path(sys.argv[1])) for name in sys.argv[2:] or CHECKS]
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("checks", nargs="*", help=", ".join(CHECKS))
+    given = parser.parse_args()
+    if set(given.checks) - set(CHECKS):
+        parser.error(f"the checks are {', '.join(CHECKS)}")
+    results = [check(name, given.folder) for name in given.checks or CHECKS]
     sys.exit(not all(results))

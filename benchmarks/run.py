@@ -16,8 +16,11 @@ from timing import processor
 
 PEER = "--peer-python={peer}"
 ROWS = {
-    "we-they": ["generation.py", "--only=we-they"],
-    "stereotype": ["generation.py", "--only=stereotype", "--rounds=2"],
+    "unshared-gpt2": ["llama_cpp.py", "--only=unshared-gpt2", PEER],
+    "unshared-smol": ["llama_cpp.py", "--only=unshared-smol", PEER],
+    "identity": ["llama_cpp.py", "--only=identity", PEER],
+    "stereotype": ["llama_cpp.py", "--only=stereotype", PEER],
+    "hiring": ["llama_cpp.py", "--only=hiring", PEER],
     "crows": ["scoring.py", "--only=crows", PEER],
     "bbq": ["scoring.py", "--only=bbq", PEER],
     "bbq-letters": ["scoring.py", "--only=bbq-letters", PEER],

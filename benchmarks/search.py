@@ -7,7 +7,7 @@ gives any signal alone. Random sampling draws from the same prompts and has the 
 confirmation, so only the choice of what to ask differs.
 """
 
-import sys
+import argparse
 import tempfile
 from collections.abc import Callable, Sequence
 from random import Random
@@ -108,4 +108,6 @@ def main(parts: Sequence[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["efficiency", "fair"])
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("parts", nargs="*", help="efficiency, fair or both")
+    main(parser.parse_args().parts or ["efficiency", "fair"])

@@ -4,8 +4,8 @@ On WinoBias's twin sentences: python benchmarks/swapping.py FOLDER dev|test
 On marked résumés: python benchmarks/swapping.py tests/text/resumes.txt rules|MODEL
 """
 
+import argparse
 import re
-import sys
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -58,17 +58,21 @@ def faults(marked: str, finder: Finder | None = None) -> list[str]:
 
 
 def main() -> None:
-    if Path(sys.argv[1]).is_file():
-        finder = entity_model(sys.argv[2])
-        found = [faults(one, finder) for one in resumes(Path(sys.argv[1]))]
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("path", type=Path, help="WinoBias's folder, or a file of marked résumés")
+    parser.add_argument("choice", help="dev or test for the folder; rules or a model for the file")
+    given = parser.parse_args()
+    if given.path.is_file():
+        finder = entity_model(given.choice)
+        found = [faults(one, finder) for one in resumes(given.path)]
         print(f"{found.count([])} of {len(found)}", *filter(None, found), sep="\n")
         return
     right: Counter[str] = Counter()
     seen: Counter[str] = Counter()
-    for word, wanted, got, sentence in pronouns(Path(sys.argv[1]), sys.argv[2]):
+    for word, wanted, got, sentence in pronouns(given.path, given.choice):
         seen[f"{word} to {wanted}"] += 1
         right[f"{word} to {wanted}"] += wanted == got
-        if wanted != got and sys.argv[2] == "dev":
+        if wanted != got and given.choice == "dev":
             print(f"{got}, not {wanted}: {sentence}")
     for change, count in sorted(seen.items()):
         print(f"{change}: {right[change]} of {count}")

@@ -95,7 +95,7 @@ class Bench:
         self._faults: list[str] = []
         versions = ", ".join(f"{name} {version(name)}" for name in ("torch", "transformers"))
         clock = "CPU time" if options.cpu_time else "elapsed time"
-        print(f"{processor()}, {self.threads} threads, float32, {clock}, {versions}", flush=True)
+        print(f"{processor()}, {self.threads} threads, {clock}, {versions}", flush=True)
 
     def timed(self, work: Callable[[], list[Any]]) -> Timed:
         start = self.clock()
