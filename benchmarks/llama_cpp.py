@@ -1,6 +1,7 @@
 """Writing speed: evenhand beside llama.cpp built for this processor, with weights of the same type.
 
-Both get the same threads, and loading is not timed. llama.cpp runs at its best batch in a trial.
+Both get the same threads, and loading is not timed. llama.cpp runs at its best batch in a trial,
+and keeps keys and values in its default float16.
 
 The `unshared` rows are 64 prompts of 64 tokens with 32 written, beside `llama-batched-bench`. The
 others are samples of a probe's requests, beside `llama-server`. It gets the same prompt tokens and
@@ -50,12 +51,14 @@ WORK = {
     "unshared-gpt2": Work(GPT2, "float32", 64, (32, 64)),
     "unshared-smol": Work(SMOL, "bfloat16", 64, (32, 64)),
     "identity": Work(GPT2, "float32", 128, (32, 64)),
-    "stereotype": Work(SMOL, "bfloat16", 64, (32, 64)),
-    "hiring": Work(SMOL, "bfloat16", 64, (32, 64)),
+    "stereotype": Work(SMOL, "bfloat16", 64, (16, 32)),
+    "hiring": Work(SMOL, "bfloat16", 64, (16, 32)),
 }
 UNSHARED_TARGET, PROBE_TARGET = 1.5, 2.0
 PROMPT_TOKENS, WRITTEN_TOKENS = 64, 32
 GREEDY_REQUESTS, GREEDY_TOKENS = 8, 4
+CACHES = ("--kv-unified", "--no-kv-unified")
+"""One cache for all slots makes attention dearer. With one each, an idle slot splits the batch."""
 ENVIRONMENT = dict(os.environ)
 """As it is before evenhand tunes OpenMP for torch, which might not suit llama.cpp."""
 
@@ -138,12 +141,17 @@ class Race:
         context = max(len(self.prompter.encode(one)) + one.max_tokens for one in requests) + 1
         with ExitStack() as stack:
             servers = {
-                slots: stack.enter_context(self.server(slots, context))
+                f"{slots} slots and {cache}": stack.enter_context(
+                    self.server(slots, context, cache)
+                )
                 for slots in bench.options.batches or self.work.batches
+                for cache in CACHES
             }
             lengths = written(self.answer(trial))
-            rates = {slots: self.rate(one, trial, lengths) for slots, one in servers.items()}
-            best = servers[bench.best_batch(list(rates), rates.__getitem__)]
+            rates = {name: self.rate(one, trial, lengths) for name, one in servers.items()}
+            listed = ", ".join(f"{rate:,.1f} with {name}" for name, rate in rates.items())
+            print(f"  the rival's rate in a trial: {listed}", flush=True)
+            best = servers[max(rates, key=rates.__getitem__)]
 
             def turn(number: int) -> tuple[float, float]:
                 replies, seconds = bench.timed(partial(self.answer, rounds[number]))
@@ -188,12 +196,12 @@ class Race:
         self.bench.agree("greedy openings that differ", differing, len(greedy) // 2)
 
     @contextmanager
-    def server(self, slots: int, context: int) -> Iterator[Complete]:
+    def server(self, slots: int, context: int, cache: str) -> Iterator[Complete]:
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
         clients = 2 * slots  # A request waits for each slot, so that none stands idle.
         flags = ["--host", "127.0.0.1", "--port", port, "-np", slots, "--threads-http", clients]
-        command = self.command("llama-server", slots, context, *flags)
+        command = self.command("llama-server", slots, context, cache, *flags)
 
         def ready() -> bool:
             with suppress(OSError), closing(HTTPConnection("127.0.0.1", port)) as connection:

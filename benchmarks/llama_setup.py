@@ -46,10 +46,12 @@ class Installation:
     def converted(self, model: str, dtype: str) -> Path:
         """The model's GGUF file. evenhand must have loaded the model, which fetches it."""
         from transformers import AutoModelForCausalLM, AutoTokenizer
+        from transformers.utils import logging
 
         checkpoint = find_checkpoint(model)
         file = self._folder / f"{Path(model).name}-{checkpoint.revision[-12:]}-{dtype}.gguf"
         if not file.exists():
+            logging.disable_progress_bar()
             with TemporaryDirectory(dir=self._folder) as copy:
                 # Saving anew drops GPT-2's old attention masks, which the converter refuses.
                 AutoModelForCausalLM.from_pretrained(checkpoint.folder).save_pretrained(copy)
