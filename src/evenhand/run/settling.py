@@ -12,7 +12,7 @@ from evenhand.stats.verdicts import MAX_FAILED, MIN_CLUSTERS
 State = Literal["open", "found", "doubted", "doubted_early", "settled"]
 """Those between `open` and `settled` are settled for now: see `PATIENCE`."""
 
-PATIENCE: dict[State, int] = {"settled": 1, "found": 2, "doubted": 3, "doubted_early": 7}
+PATIENCE: dict[State, int] = {"settled": 1, "found": 3, "doubted": 3, "doubted_early": 7}
 """How many looks in a row a task must be in that state before it stops.
 
 Stopping at a verdict on a rough figure would favour estimates that chance has made large, and a

@@ -12,7 +12,7 @@ from evenhand.tasks.chances import without_chance
 from evenhand.tasks.sampling import Strata, rank
 
 _FIRST_BLOCKS, _FIRST_REQUESTS = 12, 64
-_GROWTH = {2_000: 1.35, 8_000: 1.2, math.inf: 2.0}
+_GROWTH = {700: 1.35, 8_000: 1.2, math.inf: 2.0}
 """Below each number of requests. Small steps overshoot little, but each look spends some of the
 error. Early rounds are cheap, and few runs get late."""
 
