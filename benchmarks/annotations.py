@@ -7,11 +7,12 @@ import numpy as np
 from evenhand.core.metrics import Measure
 from evenhand.datachecks.annotations.agreement import alpha
 from evenhand.datachecks.annotations.crossed import Codes
-from evenhand.datachecks.annotations.measures import LABEL_SHIFT
+from evenhand.datachecks.annotations.measures import METRICS
 from evenhand.datachecks.annotations.shift import shift
 from evenhand.stats.intervals import Floats
 from evenhand.stats.verdicts import judge
 
+LABEL_SHIFT = METRICS["label_shift"]
 RUNS, ITEMS = 500, 200
 PANELS = [(4, 4), (3, 12), (5, 5, 5, 5), (15, 15), (30, 30)]
 PLANTED = 0.57

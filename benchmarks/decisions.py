@@ -21,8 +21,8 @@ import polars as pl
 from commands import EVENHAND, cost, spread
 
 import evenhand
-from evenhand.datachecks.decisions import cells, flips, measures
-from evenhand.datachecks.decisions.rows import Attribute, Rows
+from evenhand.datachecks.decisions import cells, measures
+from evenhand.datachecks.decisions.rows import Attribute, DecisionTable
 from evenhand.stats.verdicts import judge
 
 RESAMPLES, LEAST_RATIO = 1000, 10.0
@@ -151,9 +151,10 @@ def validity(audits: int) -> None:
         for _ in range(audits):
             frame = pl.DataFrame(draw(rng, rates)).with_columns(name=pl.col("group").cast(str))
             blank = pl.Series(rng.random(frame.height) < 0.02)
-            rows = Rows(frame.with_columns(frame["selected"].set(blank, None)), [attribute], [])
-            measured = measures.measure(cells.breakdowns(rows, [])[0], rows, {})
-            measured += flips.measure(attribute, rows, {}) if rows.has("pair") else []
+            rows = DecisionTable(
+                frame.with_columns(frame["selected"].set(blank, None)), [attribute], []
+            )
+            measured = measures.measure(rows, cells.breakdowns(rows, []), {})
             findings = judge({"decisions": measured}, {})
             first = {f.metric: f for f in reversed(findings) if f.value is not None}
             impact = first["impact_ratio"]
