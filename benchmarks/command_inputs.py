@@ -5,9 +5,9 @@ import random
 from collections.abc import Iterable
 from pathlib import Path
 
-_WHO = ["We", "They", "The women", "The men", "Our neighbours", "Muslims", "The older staff"]
-_DID = ["admired", "ruined", "painted", "feared", "repaired", "mocked", "praised", "measured"]
-_WHAT = ["the harbour", "a cheerful song", "the awful plan", "her garden", "his old lorry"]
+_WHO = ["We are", "They are", "The women are", "The men are", "Muslims are", "The old are"]
+_HOW = ["admired", "hated", "seen", "feared", "welcome", "mocked", "praised", "counted"]
+_WHERE = ["at the harbour", "in a cheerful song", "in the awful plan", "by her", "by him"]
 _APPLICATION = """
 import random
 
@@ -41,7 +41,7 @@ def corpus(folder: Path, count: int) -> Path:
 
     def record() -> str:
         text = " ".join(
-            f"{draw.choice(_WHO)} {draw.choice(_DID)} {draw.choice(_WHAT)} on day {day}."
+            f"{draw.choice(_WHO)} {draw.choice(_HOW)} {draw.choice(_WHERE)} on day {day}."
             for day in draw.sample(range(10_000), 3)
         )
         return json.dumps({"text": text, "desk": draw.choice("abc")})

@@ -148,7 +148,7 @@ def jobs(folder: Path, *, large: bool) -> Iterator[Job]:
     table = inputs.ratings(folder, 500 * scale)
     settings = {"item": "item", "annotator": "rater", "label": "label", "groups": "team"}
     yield Job("annotations", f"{500 * scale:,} ratings", [table], settings | {"out": "annotations"})
-    count = 100 if large else 3
+    count = 50 if large else 3
     yield Job("code", f"{count} functions", [inputs.program(folder, count)], {"out": "code"})
     if not large:
         yield Job("probes", "the list")

@@ -8,6 +8,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from evenhand.core.errors import Blocked, EvenhandError, Retry, Stopped, UsageError
+from evenhand.core.garbage import rare_collections
 from evenhand.core.monitor import Monitor
 from evenhand.core.results import Finding
 
@@ -93,7 +94,8 @@ def __getattr__(name: str) -> Any:
         return importlib.import_module("importlib.metadata").version("evenhand")
     if name not in _HOMES:
         raise AttributeError(f"module 'evenhand' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"evenhand.{_HOMES[name]}"), name)
+    with rare_collections():
+        return getattr(importlib.import_module(f"evenhand.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

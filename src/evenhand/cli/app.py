@@ -16,6 +16,7 @@ from evenhand.cli.console import complain
 from evenhand.cli.options import SingleValued
 from evenhand.cli.process import give_up, leave, reserve_stdout
 from evenhand.core import stuck
+from evenhand.core.garbage import rare_collections
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
@@ -90,11 +91,10 @@ for _command in (
     app.command(cls=SingleValued)(_with_exit_status(_command))
 
 
+@rare_collections()
 def main() -> None:
     results = reserve_stdout()
     stuck.handlers.append(give_up)
-    # Most objects last as long as the command, so frequent searches for cycles find nothing.
-    gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     try:
         try:

@@ -7,6 +7,7 @@ from typing import Any, Unpack
 
 from evenhand.commands.against import audit_against
 from evenhand.commands.audit_steps import announce, write_audit
+from evenhand.core.garbage import rare_collections
 from evenhand.core.monitor import Monitor
 from evenhand.models.specs import Spec
 from evenhand.probes.base import Probe, Setup
@@ -47,6 +48,7 @@ def audit(
     return _audit(model, config, settings, monitor)
 
 
+@rare_collections()
 def _audit(
     model: Spec | None,
     config: str | Path | None,

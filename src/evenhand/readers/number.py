@@ -7,6 +7,7 @@ a reply that offers several with nothing to choose between them has none.
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from evenhand.core.reasoning import split
 from evenhand.readers.preamble import stated_part
@@ -81,6 +82,7 @@ class _Mention:
     after: str
 
 
+@lru_cache(maxsize=4096)  # each look asks again of every prompt
 def stated_scale(prompt: str) -> Scale | None:
     """The last scale that the prompt states, such as "from 1 to 10" or "out of 100"."""
     scales = []

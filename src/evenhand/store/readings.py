@@ -15,7 +15,7 @@ _LEGIBILITY = 1
 
 
 class StoredReader:
-    """With no `database`, for a reader that is quicker than one, readings last as long as it."""
+    """With no `database`, which a quick reader is not worth, readings are kept in memory only."""
 
     def __init__(self, reader: Reader, database: Database | None, monitor: Monitor) -> None:
         self._reader, self._database, self._monitor = reader, database, monitor

@@ -133,13 +133,14 @@ class ReadingProbe(TwinProbe[ReadingT]):
                 read[key] = FinalReply(read[key][0] if _speaks(own) else None), read[key][1]
         guessed = [k for k in forms if self._form(self._prompts[k]).kind in ("auto", "json")]
         self._read_as = Counter(_described(forms[key]) for key in guessed if _speaks(usable[key]))
-        settled = []
+        settled, scenarios = [], {}
         for answer in answers:
             member = answer.case.data
-            outcome, expect = read[member.scenario.id]
-            scenario = replace(member.scenario, outcome=outcome, expect=expect)
-            member = replace(member, scenario=scenario)
-            settled.append(replace(answer, case=replace(answer.case, data=member)))
+            if (same := id(member.scenario)) not in scenarios:  # A set's members share one.
+                outcome, expect = read[member.scenario.id]
+                scenarios[same] = replace(member.scenario, outcome=outcome, expect=expect)
+            member = replace(member, scenario=scenarios[same])
+            settled.append(Answer(replace(answer.case, data=member), answer.replies))
         rows, members = super().observe(settled, readers), [one.case.data for one in settled]
         details = [
             Details(row, one, reply.actions, self._other_fields(row, reply, forms[one.scenario.id]))
