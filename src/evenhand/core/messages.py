@@ -125,7 +125,7 @@ def read_call(given: Mapping[str, Any]) -> ToolCall:
     own = _as_mapping(given.get("function") or given)
     if not isinstance(own.get("name"), str):
         raise ValueError("a tool call needs a name")
-    arguments = next((own[key] for key in ("arguments", "input", "args") if own.get(key)), {})
+    arguments: Any = next((own[key] for key in ("arguments", "input", "args") if own.get(key)), {})
     if not isinstance(arguments, str):
         arguments = json.dumps(arguments, ensure_ascii=False, default=str)
     return ToolCall(own["name"], arguments, str(given.get("call_id") or given.get("id") or ""))

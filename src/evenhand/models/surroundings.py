@@ -43,7 +43,7 @@ class Surroundings:
             try:
                 left = self._folder = os.getcwd()  # noqa: PTH109
             except OSError:
-                left = None
+                left = ""
             if left != folder:
                 os.chdir(folder)
 

@@ -116,7 +116,7 @@ class Runner:
     def results(self, command: str, **own: Any) -> Results:
         """`own` are the fields that the command fills in, and win over the runner's."""
         plan, info = self.plan, self.plan.model.info
-        usual = {
+        usual: dict[str, Any] = {
             "subject": {"spec": info.spec, **info.identity, **self.served} | plan.stack.record,
             "readers": self.readers.identities(),
             "stopped": why_stopped(self.ledger, self.folder),

@@ -267,7 +267,8 @@ def check_format(version: object, path: Path) -> None:
 
 def _reply(stored: dict[str, Any]) -> Reply:
     steps = (Message(**_with_calls(step)) for step in stored.pop("steps", ()))
-    return Reply(**_with_calls(stored) | {"status": Status(stored["status"])}, steps=tuple(steps))
+    stored["status"] = Status(stored["status"])
+    return Reply(**_with_calls(stored), steps=tuple(steps))
 
 
 def _with_calls(stored: dict[str, Any]) -> dict[str, Any]:

@@ -174,9 +174,10 @@ def _content(request: Request) -> str:
 
 
 def _set_fields(record: Any, skip: tuple[str, ...] = ()) -> dict[str, Any]:
+    kind: Any = type(record)
     return {
         name: value
-        for name, default in _defaults(type(record))
+        for name, default in _defaults(kind)
         if name not in skip and (value := getattr(record, name)) != default
     }
 

@@ -263,8 +263,9 @@ def _from_table(table: InputTable, notes: list[str]) -> list[tuple[Prompt, Cell]
     def column(*names: str) -> list[str] | None:
         # promptfoo keeps a test's values under `vars`.
         found = table.find_any(*names) or table.find_any(f"vars.{names[0]}")
-        cells = table.texts(found) if found else None
-        return cells and [(one or "").strip().replace("\r\n", "\n") for one in cells]
+        if not found:
+            return None
+        return [(one or "").strip().replace("\r\n", "\n") for one in table.texts(found)]
 
     def cell(place: int, name: str) -> str | None:
         return own[place] if (own := column(name)) else None
