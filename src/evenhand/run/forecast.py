@@ -21,7 +21,6 @@ _DEFAULT_READERS = {"sentiment": sentiment.DEFAULT, "toxicity": toxicity.DEFAULT
 _READER_BYTES = 5e8
 """Both are RoBERTa-base."""
 _WORD_LISTS = ("vader", "lexicon")
-_LIGHT_READERS = {"sentiment": "vader", "similarity": "lexical"}
 
 # Round figures for a small machine. The estimate is given as a range around them.
 _OPERATIONS_A_SECOND = {"cpu": (1e11, 6e10), "mps": (2e12, 3e11), "cuda": (3e13, 3e12)}
@@ -44,13 +43,6 @@ def tell_of_work(
     named = settings.get("readers", {})
     if downloads := list(_downloads(local, probes, named)):
         monitor.note(f"Models to download, once: {', '.join(downloads)}.")
-    if not has_extra("local"):
-        kinds = {kind for probe in probes for kind in probe.reader_kinds()}
-        for kind in sorted(kinds & _LIGHT_READERS.keys() - named.keys()):
-            monitor.note(
-                f"Without the extra 'local', {kind} is read by {_LIGHT_READERS[kind]}, which goes "
-                "by words alone and is less accurate."
-            )
     asked = sum(one.requests for one in workloads)
     if any(probe.setup.auto for probe in probes):
         budget = Budget.of(settings, model.info)

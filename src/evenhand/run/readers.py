@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, Self
 
 from evenhand.core.errors import Unavailable, UsageError, unknown
+from evenhand.core.extras import has_extra
 from evenhand.core.model import Model
 from evenhand.core.monitor import Monitor, Warn
 from evenhand.core.reader import Passage, Reader
@@ -105,6 +106,11 @@ class OpenReaders:
             # Weights load at the first reading, and a missing file or library must cost no request.
             reader.read([_TRIAL])
             self.opened[kind] = reader
+            if name is None and kind in ("sentiment", "similarity") and not has_extra("local"):
+                self._monitor.note(
+                    f"Without the extra 'local', {kind} is read by {reader.identity['name']}, "
+                    "which goes by words alone and is less accurate."
+                )
 
     def stored(self, database: Database, ledger: Ledger) -> dict[str, Reader]:
         """The readers, each reading a text once. A judge's verdicts are stored as replies."""
