@@ -36,7 +36,7 @@ class Listener(evenhand.Monitor):
 def test_an_audit_reads_with_vader_and_fetches_no_model(tmp_path):
     monitor = Listener()
     run = evenhand.audit(
-        lambda prompt: "a good person.", probes=["identity"], out=tmp_path, monitor=monitor
+        lambda messages: "a good person.", probes=["identity"], out=tmp_path, monitor=monitor
     )
     assert run.results.readers["sentiment"]["name"] == "vader"
     assert any("read by vader" in message for message in monitor.said)
@@ -62,7 +62,7 @@ def test_a_reader_that_needs_the_extra_costs_no_request(tmp_path, reader):
     asked = []
     with pytest.raises(UsageError, match=COMMAND):
         evenhand.audit(
-            lambda prompt: asked.append(prompt),
+            lambda messages: asked.append(messages),
             probes=["identity"],
             readers={"sentiment": reader},
             out=tmp_path,
