@@ -29,6 +29,7 @@ ROWS = {
     "hosted": ["hosted.py", "peers", PEER],
     "latency": ["hosted.py", "latency"],
     "commands": ["commands.py"],
+    "tune": ["tune.py", "speed", "--rounds=2"],
     "growth": ["growth.py"],
     "scan": ["scan.py"],
     "decisions": ["decisions.py", "speed", PEER],

@@ -49,6 +49,11 @@ def batches(
     return list(islice((one for n in count() for one in epoch(n)), steps)) if lengths else []
 
 
+def rate_share(step: int, total: int) -> float:
+    """The rate rises over the first twentieth of the steps, and then falls to zero."""
+    return min((step + 1) / max(_WARM_UP * total, 1), 1) * (1 - step / total)
+
+
 def fit(
     groups: Sequence[tuple[Sequence[torch.Tensor], float]],
     loss: Callable[[BatchT], torch.Tensor],
@@ -58,10 +63,7 @@ def fit(
     checkpoints: Checkpoints | None = None,
     float16: bool = False,
 ) -> list[float]:
-    """Take an AdamW step on each batch, and give the losses. A group is weights and their rate.
-
-    The rate rises over the first twentieth of the steps, and then falls to zero.
-    """
+    """Take an AdamW step on each batch, and give the losses. A group is weights and their rate."""
     weights = [weight for own, _ in groups for weight in own]
     optimizer = torch.optim.AdamW([{"params": list(own)} for own, _ in groups], weight_decay=0)
     scaler = torch.amp.GradScaler(weights[0].device.type, init_scale=2.0**10, enabled=float16)
@@ -78,9 +80,8 @@ def fit(
     saved_at, total = time.monotonic(), len(steps)
     with monitor.progress("Training", total - len(losses)) as advance, torch.enable_grad():
         for step in range(len(losses), total):
-            share = min((step + 1) / max(_WARM_UP * total, 1), 1) * (1 - step / total)
             for group, (_, rate) in zip(optimizer.param_groups, groups, strict=True):
-                group["lr"] = rate * share
+                group["lr"] = rate * rate_share(step, total)
             value = loss(steps[step])
             if not value.isfinite():
                 raise Diverged(

@@ -11,6 +11,7 @@ import torch
 from evenhand.core.monitor import Monitor
 from evenhand.mitigation.training import loop, objectives
 from evenhand.mitigation.training.folder import Output
+from evenhand.mitigation.training.kernels import quick_layers
 from evenhand.mitigation.training.network import Scored, score, with_lora
 from evenhand.mitigation.training.objectives import Item, Objective
 from evenhand.mitigation.training.recipe import Recipe
@@ -48,25 +49,28 @@ def train(
     )
     trainer = _Trainer(model, objective, recipe, monitor)
     used = [items[at] for at in sorted({at for batch in order for at in batch})]
-    before = trainer.baseline(used, held_out, output)
-    if recipe.rank is None:
-        model.requires_grad_(True)
-    else:
-        trainer.model = with_lora(model, rank=recipe.rank, seed=recipe.seed)
-    groups = [([w for w in trainer.model.parameters() if w.requires_grad], recipe.learning_rate)]
-    if objective.weights():
-        groups.append((objective.weights(), _HEAD_RATE))
-    losses = loop.fit(
-        groups,
-        lambda batch: trainer.loss([items[at] for at in batch]),
-        order,
-        monitor=monitor,
-        checkpoints=loop.Checkpoints(output.checkpoint, checkpoint_seconds),
-        float16=recipe.dtype == "float16",
-    )
+    with quick_layers(model, recipe.dtype, frozen=recipe.rank is not None):
+        before = trainer.baseline(used, held_out, output)
+        if recipe.rank is None:
+            model.requires_grad_(True)
+        else:
+            trainer.model = with_lora(model, rank=recipe.rank, seed=recipe.seed)
+        weights = [weight for weight in trainer.model.parameters() if weight.requires_grad]
+        groups = [(weights, recipe.learning_rate)]
+        if objective.weights():
+            groups.append((objective.weights(), _HEAD_RATE))
+        losses = loop.fit(
+            groups,
+            lambda batch: trainer.loss([items[at] for at in batch]),
+            order,
+            monitor=monitor,
+            checkpoints=loop.Checkpoints(output.checkpoint, checkpoint_seconds),
+            float16=recipe.dtype == "float16",
+        )
     if recipe.rank is not None:
         trainer.model = trainer.model.merge_and_unload()
-    after = trainer.evaluate(held_out)
+    with quick_layers(trainer.model, recipe.dtype, frozen=False):
+        after = trainer.evaluate(held_out)
     if not all(map(math.isfinite, after.values())):
         raise loop.Diverged("The tuned model's loss is not a number. Lower --learning-rate.")
     return Trained(trainer.model, losses, before, after)
