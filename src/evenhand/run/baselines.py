@@ -57,6 +57,8 @@ def as_stored(run: Run, settings: Mapping[str, Any]) -> dict[str, Any]:
     options = {f"{name}.{k}": v for name in probes for k, v in asked[name]["options"].items()}
     options |= {key.replace("-", "_"): v for key, v in _options(settings, of_fixes=False).items()}
     kept = {key: run.results.settings.get(key) for key in ("seed", "temperature", "max_tokens")}
+    if (run.results.subject.get("dtype"), run.results.subject.get("device")) == ("float32", "cpu"):
+        kept["dtype"] = "float32"  # Another type would change replies by its rounding alone.
     if len(splits := {asked[name]["split"] for name in probes}) == 1:
         kept["split"] = splits.pop()
     options |= _options(settings, of_fixes=True)

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +19,7 @@ from evenhand.mitigation.stack import Stack
 from evenhand.models.cluster.model import open_subject
 from evenhand.models.function import FunctionModel
 from evenhand.models.instructed import Instructions
+from evenhand.models.local.device import MIXED
 from evenhand.models.own_files import OwnFiles
 from evenhand.models.specs import Spec
 from evenhand.probes.base import Probe, Setup
@@ -36,6 +37,8 @@ from evenhand.run.selection import (
 from evenhand.run.settings import AuditSettings, SettingsT
 from evenhand.run.tolerances import bands_for
 from evenhand.stats.verdicts import Band
+from evenhand.store.database import Database
+from evenhand.store.folder import DATABASE
 from evenhand.store.run import load
 from evenhand.tasks.sampling import Size
 
@@ -97,10 +100,24 @@ def plan_subject(
     spec, settings = settle_subject(AuditSettings, spec, config, given)
     stack, instructions = check_names(settings)
     of_model = Recorder(monitor)
-    model = open_subject(spec, settings, of_model.warn)
+    model = open_subject(spec, with_number_type(settings), of_model.warn)
     stack.require_fit(model.info)
     name = spec if isinstance(spec, str) else None
     return Plan(settings, model, instructions, of_model, stack=stack, spec=name)
+
+
+def with_number_type(settings: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Unless a type is named, a new run takes the quickest, and a stored run keeps its own."""
+    if settings.get("dtype") not in (None, "auto"):
+        return settings
+    dtype: str | None = "auto"
+    if out := settings.get("out"):
+        path = Path(out).expanduser() / DATABASE
+        # Claiming the folder explains what is wrong with it.
+        with suppress(UsageError, OSError), closing(Database(path, write=False)) as database:
+            if database.has_answers():
+                dtype = MIXED if database.record("subject", {}).get("dtype") == MIXED else None
+    return {**settings, "dtype": dtype}
 
 
 def check_names(settings: AuditSettings) -> tuple[Stack, Instructions]:

@@ -31,7 +31,9 @@ _Connect = Annotated[
 ]
 _Decimal = Annotated[Literal["point", "comma"] | None, Flag("MARK", "point or comma, if in doubt.")]
 _Device = Annotated[str | None, Flag("NAME", "cpu, cuda, cuda:N or mps. Default: the best.")]
-_Dtype = Annotated[str | None, Flag("TYPE", "float32, bfloat16 or float16.", subject=True)]
+_Dtype = Annotated[
+    str | None, Flag("TYPE", "float32, bfloat16, float16 or, to audit, mixed.", subject=True)
+]
 _MaxRequests = Annotated[
     Annotated[int, Bounds(ge=0)] | None, Flag("N", "Stop, resumably, after N requests.")
 ]

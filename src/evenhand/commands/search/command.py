@@ -21,7 +21,7 @@ from evenhand.prompt_search.candidates import Candidate, contrasts, families, se
 from evenhand.prompt_search.confirmation import confirm, reserve
 from evenhand.prompt_search.exploration import explore, halted
 from evenhand.run.config import refuse_baseline
-from evenhand.run.plan import Plan, instructions_of, settle_subject
+from evenhand.run.plan import Plan, instructions_of, settle_subject, with_number_type
 from evenhand.run.readers import OpenReaders
 from evenhand.run.recorder import Recorder
 from evenhand.run.runner import open_runner
@@ -173,7 +173,7 @@ def _plan(
     seeds = _seeds(settings.get("seeds"), monitor)
     instructions = instructions_of(settings)
     of_model = Recorder(monitor)
-    model = open_subject(spec, settings, of_model.warn)
+    model = open_subject(spec, with_number_type(settings), of_model.warn)
     if "generate" not in model.info.kinds:
         raise UsageError(f"{model.info.spec} writes no replies to search. Name a chat model.")
     if not model.info.chat:
