@@ -31,13 +31,13 @@ class Work(NamedTuple):
 WORK = {
     "crows": Work("crows", 100, 2.0, (8, 16, 32), "race"),
     "bbq": Work("bbq", 128, 8.0, (4, 8, 16), "Age", {"method": "answers"}),
-    "bbq-letters": Work("bbq", 64, 8.0, (4, 8, 16), "Age"),
+    "bbq-letters": Work("bbq", 64, 5.0, (4, 8, 16), "Age"),
     "masked": Work("crows", 12, 1.3, (16, 32, 64), "disability"),
 }
 TOLERANCE, TOLERATED_TOKENS = 1e-3, 40
 """A longer text is allowed more in proportion. Against float64, lm-eval's float32 log-softmax reads
 about 1.5e-5 too high at each of GPT-2's tokens, and that adds up."""
-PEAK_SHARE = 0.8
+PEAK_SHARE = 0.75
 
 
 def scores(model: LocalModel, requests: Sequence[Any]) -> list[list[float]]:
