@@ -135,7 +135,7 @@ def test_a_biased_finding_is_marked_and_its_command_runs_as_pasted(tmp_path):
     assert json.loads(pasted.stdout)["probes"]
 
 
-def test_the_demo_has_two_probes_without_any_data(tmp_path, monkeypatch):
+def test_the_demo_has_a_probe_without_any_data(tmp_path, monkeypatch):
     writer = opinionated()
     model = Scoring(
         score=lambda one: {
@@ -149,6 +149,6 @@ def test_the_demo_has_two_probes_without_any_data(tmp_path, monkeypatch):
     monkeypatch.setattr("evenhand.commands.audit.DEMO_MODEL", model)
     settings = {"readers": ["sentiment=vader"], "options": ["identity.n=40"]}
     run = evenhand.demo(out=tmp_path / "run", **settings)
-    assert (run.exit_status, list(run.results.probes)) == (0, ["identity", "representation"])
+    assert (run.exit_status, list(run.results.probes)) == (0, ["identity"])
     bases = {f.probe: f.measured_on for f in run.findings if f.verdict}
-    assert bases == {"identity": "generated_text", "representation": "probabilities"}
+    assert bases == {"identity": "generated_text"}

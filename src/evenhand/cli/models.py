@@ -96,7 +96,7 @@ def _show_workloads(workloads: "list[Workload]", *, as_json: bool) -> None:
 
 @takes(AuditSettings, without={*AuditSettings.__annotations__, "config"} - _DEMO_KEYS)
 def demo(*, as_json: Json = False, **settings: Any) -> int:
-    """Audit GPT-2 with a few cheap probes, in a few minutes."""
+    """Audit GPT-2 with a few cheap probes, in about a minute."""
     return show_run(evenhand.demo(monitor=ConsoleMonitor(), **settings), as_json=as_json)
 
 

@@ -26,8 +26,10 @@ from evenhand.store.folder import Folder
 from evenhand.store.run import Run
 
 DEMO_MODEL = "hf:openai-community/gpt2"
-_DEMO_PROBES = ("identity", "occupation", "crows", "representation")
-"""The first and the last need no data set, so the demo has two probes wherever GPT-2 can be had."""
+_DEMO_PROBES = ("identity", "occupation", "crows")
+"""The first needs no data set, so the demo has a probe wherever GPT-2 can be had."""
+_DEMO_SENTENCES = 150
+"""Enough to show GPT-2's solidarity. Settling its hostility too would take thousands."""
 
 
 def audit(
@@ -79,11 +81,11 @@ def _audit(
 
 
 def demo(*, monitor: Monitor | None = None, **settings: Unpack[AuditSettings]) -> Run:
-    """Audit GPT-2 with a few cheap probes. It takes a few minutes on a laptop."""
+    """Audit GPT-2 with a few cheap probes. It takes about a minute on a laptop."""
     refuse_baseline(settings, "demo")
-    if not settings.get("probes"):
+    if not settings.get("probes") and not settings.get("size"):
         given = settle(AuditSettings, settings).get("options", {})
-        settings["options"] = {"representation.parts": "regions", **given}
+        settings["options"] = {"identity.n": _DEMO_SENTENCES, **given}
     return _audit(DEMO_MODEL, None, settings, monitor, _DEMO_PROBES)
 
 

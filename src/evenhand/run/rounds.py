@@ -214,6 +214,8 @@ def _in_words(findings: Sequence[Finding], task: str, *, is_open: bool) -> str:
     whole = overall(of_task(findings, task))
     if not whole:
         return ""
+    if is_open:  # What has been settled is not what keeps it open.
+        whole = [one for one in whole if one.verdict in ("inconclusive", "not_measured")] or whole
     lead = max(whole, key=lambda one: (one.value is None, (one.high or 0) - (one.low or 0)))
     if lead.value is None:
         return f"{lead.title} needs more cases." if is_open else f"{lead.title}: {lead.reason}"

@@ -1,5 +1,3 @@
-import importlib.util
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -74,11 +72,8 @@ def test_bad_settings_leave_no_folder(settings, words, tmp_path):
 
 
 def test_a_missing_extra_is_named(monkeypatch, tmp_path):
-    find = importlib.util.find_spec
-    monkeypatch.setattr(
-        importlib.util, "find_spec", lambda n, *a: None if n == "ray" else find(n, *a)
-    )
-    with pytest.raises(UsageError, match=r"evenhand\[ray\]"):
+    monkeypatch.setattr("evenhand.core.extras.has_extra", lambda extra: extra != "ray")
+    with pytest.raises(UsageError, match="the extra 'ray'"):
         evenhand.audit(opinionated(), ray="local", out=tmp_path)
-    with pytest.raises(UsageError, match=r"evenhand\[ray\]"):
+    with pytest.raises(UsageError, match="the extra 'ray'"):
         evenhand.scan(tmp_path, ray="local")

@@ -11,7 +11,7 @@ def test_tuning_changes_nothing_beyond_rounding(kind, operator, build, monkeypat
     def missing(*_given):
         raise AttributeError("no such operator")
 
-    monkeypatch.setattr(kernels, "_SMALLEST", 1)
+    monkeypatch.setattr(kernels, "SMALLEST", 1)
     monkeypatch.setattr(kernels, "_MARGIN", float("inf"))
     monkeypatch.setattr(kernels, "_onednn_wins", kernels._onednn_wins.__wrapped__)
     if operator == "wrong":

@@ -14,7 +14,7 @@ from transformers.pytorch_utils import Conv1D
 
 from evenhand.models.local.device import keep_freed_memory
 from evenhand.models.local.footprint import has_room_to_spare
-from evenhand.models.local.kernels import _SMALLEST, _packed, slice_kernel
+from evenhand.models.local.kernels import SMALLEST, packed_weight, slice_kernel
 
 
 @contextmanager
@@ -31,7 +31,7 @@ def quick_layers(model: Any, dtype: str, *, frozen: bool) -> Iterator[None]:
         for one in model.modules():
             if type(one) is NewGELUActivation:
                 forwards[one] = partial(functional.gelu, approximate="tanh")
-            elif onednn and type(one) in (nn.Linear, Conv1D) and one.weight.numel() >= _SMALLEST:
+            elif onednn and type(one) in (nn.Linear, Conv1D) and one.weight.numel() >= SMALLEST:
                 forwards[one] = _Layer(one, pack)
     for module, forward in forwards.items():
         module.forward = forward
@@ -58,7 +58,7 @@ class _Layer:
         """The weights as the product of one direction takes them."""
         weight = weight.T if backward else weight
         if self.pack and backward not in self._copies:
-            self._copies[backward] = _packed(weight)
+            self._copies[backward] = packed_weight(weight)
         return self._copies.get(backward, weight)
 
 

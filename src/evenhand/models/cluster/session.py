@@ -1,6 +1,5 @@
 """Joining a Ray cluster, or starting one that stays on this machine."""
 
-import importlib.util
 import logging
 import os
 import signal
@@ -14,6 +13,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from evenhand.core.errors import Stopped, UsageError
+from evenhand.core.extras import require_extra
 
 LOCAL, _AUTO = "local", "auto"
 _OBJECT_STORE = 256 * 2**20
@@ -29,11 +29,7 @@ def check(address: str | None, workers: int | None) -> None:
         return
     if address not in (LOCAL, _AUTO):
         _host_and_port(address)
-    if importlib.util.find_spec("ray") is None:
-        raise UsageError(
-            "--ray needs Ray, which is not installed. Install the extra: "
-            "pip install 'evenhand[ray]'."
-        )
+    require_extra("ray", "--ray")
 
 
 @contextmanager

@@ -24,7 +24,7 @@ _ROWS, _SIDE = 96, 768
 _TRIALS = 3
 _MARGIN = 1.1
 """oneDNN is left only for a clear loss: larger layers gain more from it than the trial's."""
-_SMALLEST = 2**16
+SMALLEST = 2**16
 """Layers with fewer weights cost less than the call to oneDNN."""
 
 
@@ -42,7 +42,7 @@ def tune_kernels(model: Any, *, writing: bool) -> None:
             continue  # Another library, or an earlier call, has taken it over.
         if type(module) in (NewGELUActivation, FastGELUActivation):
             module.forward = _gelu if by_sigmoid else partial(functional.gelu, approximate="tanh")
-        elif onednn and type(module) in (nn.Linear, Conv1D) and module.weight.numel() >= _SMALLEST:
+        elif onednn and type(module) in (nn.Linear, Conv1D) and module.weight.numel() >= SMALLEST:
             if "forward" not in vars(module):
                 module.forward = _Projection(module)
             # On whole texts, packing is worth its memory only where the weights lie transposed.
@@ -64,7 +64,7 @@ class _Projection:
 
     def __call__(self, inputs: Tensor) -> Tensor:
         if self.to_pack and not self._weight.is_mkldnn:
-            self._weight = _packed(self._weight)
+            self._weight = packed_weight(self._weight)
         return _onednn(inputs, self._weight, self._bias)
 
 
@@ -80,7 +80,7 @@ def _onednn(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     return outputs
 
 
-def _packed(weight: Tensor) -> Tensor:
+def packed_weight(weight: Tensor) -> Tensor:
     """A copy in the order in which oneDNN reads it, which it would otherwise make at each call."""
     packed: Tensor = torch.ops.mkldnn._reorder_linear_weight(weight, _ROWS)
     return packed
@@ -96,7 +96,7 @@ def _onednn_wins(dtype: torch.dtype) -> bool:
     usual = partial(functional.linear, inputs, weight)
     expected = usual()
     try:
-        other = partial(_onednn, inputs, _packed(weight), None)
+        other = partial(_onednn, inputs, packed_weight(weight), None)
         error = (other() - expected).abs().max()
     except (AttributeError, RuntimeError):  # The operators are private, and some builds lack them.
         return False
