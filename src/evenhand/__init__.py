@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from evenhand.commands.table.command import table
     from evenhand.commands.tune.command import tune
     from evenhand.store.run import Run, load
+    from evenhand.viewer.server import view
 
 __all__ = [
     "Blocked",
@@ -62,6 +63,7 @@ __all__ = [
     "search",
     "table",
     "tune",
+    "view",
 ]
 
 _HOMES = {
@@ -86,6 +88,7 @@ _HOMES = {
     "search": "commands.search.command",
     "table": "commands.table.command",
     "tune": "commands.tune.command",
+    "view": "viewer.server",
 }
 
 

@@ -76,6 +76,7 @@ for _command in (
     runs.compare,
     runs.table,
     runs.report,
+    runs.view,
     probes.probes,
     files.read,
     data.data,

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from contextlib import suppress
 from typing import Annotated, Any
 
 from typer import Argument, Option
@@ -42,6 +43,23 @@ def table(
     """Set many runs side by side, with pooled estimates. No model is called."""
     run = evenhand.table(*runs, by=by, monitor=ConsoleMonitor(), **settings)
     return show_run(run, as_json=as_json)
+
+
+def view(
+    folder: Annotated[
+        str, Argument(metavar="[FOLDER]", help="A run folder, or a folder of them.")
+    ] = "runs",
+    port: Annotated[
+        int,
+        Option("--port", metavar="N", help="The port. A free one by default.", show_default=False),
+    ] = 0,
+) -> int:
+    """Read and label the replies behind each finding, in a browser on this machine."""
+    with evenhand.view(folder, port=port) as viewer, suppress(KeyboardInterrupt):
+        print(viewer.url, flush=True)
+        ConsoleMonitor().note("Open that address in a browser, and keep it private. Ctrl-C stops.")
+        viewer.wait()
+    return 0
 
 
 def report(

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from evenhand.core.classes import CLASSES
@@ -24,7 +24,7 @@ def render_html(results: Results, examples: Sequence[Example]) -> str:
     """The whole page. Without `examples` it holds no prompt and no reply, and says so."""
     style = (files("evenhand.report") / "templates" / "report.css").read_text(encoding="utf-8")
     title, *blocks = outline(results, examples)
-    page = _environment().get_template("report.html")
+    page = environment().get_template("report.html")
     return page.render(
         title=title,
         blocks=blocks,
@@ -35,16 +35,17 @@ def render_html(results: Results, examples: Sequence[Example]) -> str:
 
 
 @cache  # it keeps the compiled templates
-def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("evenhand.report"),
+def environment(*packages: str) -> Environment:
+    """The report's templates, and those of `packages` that build on them."""
+    made = Environment(
+        loader=ChoiceLoader([PackageLoader(one) for one in (*packages, "evenhand.report")]),
         autoescape=True,
         undefined=StrictUndefined,
         finalize=_visible,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(
+    made.globals.update(
         kind_of=lambda block: type(block).__name__,
         say=wording,
         show=show,
@@ -55,8 +56,9 @@ def _environment() -> Environment:
         cell_name=coverage.name_of,
         clip=_clip,
         short_list=SHORT_LIST,
+        rows_link=None,  # a file has no page of rows to link a finding to
     )
-    return environment
+    return made
 
 
 def _visible(value: object) -> object:

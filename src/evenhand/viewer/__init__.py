@@ -1,0 +1,1 @@
+"""`evenhand view`: web pages, served on this machine, from findings down to replies."""

@@ -1,0 +1,41 @@
+"use strict";
+
+// A second key before the next page has come would act on a reply that was not read.
+let leaving = false;
+addEventListener("submit", (event) => {
+  if (leaving) event.preventDefault();
+  leaving = event.target.method === "post";
+});
+addEventListener("pageshow", () => (leaving = false));
+
+addEventListener("keydown", (event) => {
+  const typing = event.target.matches("input, select");
+  if (leaving || typing || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
+  document.querySelector(`[data-key="${CSS.escape(event.key)}"]`)?.click();
+});
+
+document.querySelector("[data-unfold]")?.addEventListener("click", () => {
+  const folds = [...document.querySelectorAll("details.offensive")];
+  const open = folds.some((fold) => !fold.open);
+  for (const fold of folds) fold.open = open;
+});
+
+// Keep one part of the page up to date, and load all of it again once that part is gone.
+async function follow(part) {
+  try {
+    const response = await fetch(location.href);
+    if (response.ok) {
+      const page = new DOMParser().parseFromString(await response.text(), "text/html");
+      const fresh = page.querySelector("[data-follow]");
+      if (!fresh) return location.reload();
+      if (!fresh.isEqualNode(part)) part.replaceChildren(...fresh.childNodes);
+    }
+  } catch {
+    return; // The viewer has stopped.
+  }
+  setTimeout(follow, 1000 * part.dataset.follow, part);
+}
+
+for (const part of document.querySelectorAll("[data-follow]")) {
+  setTimeout(follow, 1000 * part.dataset.follow, part);
+}
