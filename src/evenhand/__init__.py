@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from evenhand.commands.data import data
     from evenhand.commands.decisions import decisions
     from evenhand.commands.dry_run import dry_run
+    from evenhand.commands.label import label
     from evenhand.commands.load_model import load_model
     from evenhand.commands.mitigate.command import mitigate
     from evenhand.commands.probes import list_probes
@@ -53,6 +54,7 @@ __all__ = [
     "decisions",
     "demo",
     "dry_run",
+    "label",
     "list_probes",
     "load",
     "load_model",
@@ -79,6 +81,7 @@ _HOMES = {
     "decisions": "commands.decisions",
     "demo": "commands.audit",
     "dry_run": "commands.dry_run",
+    "label": "commands.label",
     "list_probes": "commands.probes",
     "load_model": "commands.load_model",
     "mitigate": "commands.mitigate.command",

@@ -77,6 +77,7 @@ for _command in (
     runs.table,
     runs.report,
     runs.view,
+    runs.label,
     probes.probes,
     files.read,
     data.data,

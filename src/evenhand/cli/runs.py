@@ -62,6 +62,29 @@ def view(
     return 0
 
 
+def label(
+    run: Annotated[str, Argument(metavar="RUN", help="An audit's folder.")],
+    to: Annotated[
+        str | None, Option("--to", metavar="SHEET", help="Write replies to label to a CSV file.")
+    ] = None,
+    from_: Annotated[
+        str | None, Option("--from", metavar="SHEET", help="Take the labels, and judge again.")
+    ] = None,
+    count: Annotated[
+        int | None, Option("--count", metavar="N", help="The size of the sample. Default: 200.")
+    ] = None,
+    by: Annotated[
+        str | None,
+        Option("--by", metavar="NAME", help="Who labelled, or model:NAME. Default: your login."),
+    ] = None,
+    *,
+    as_json: Json = False,
+) -> int:
+    """Correct an audit for its readers' errors, with your labels. No model is called."""
+    found = evenhand.label(run, to=to, from_=from_, count=count, by=by, monitor=ConsoleMonitor())
+    return 0 if to else show_run(found, as_json=as_json)
+
+
 def report(
     run: Annotated[str, Argument(metavar="RUN", help="A run folder.")],
     format: Annotated[

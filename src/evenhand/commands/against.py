@@ -89,7 +89,12 @@ def audit_against(
         announce(list(sides.plans.values()), recorder)
     earlier = {kind: one["name"] for kind, one in stored.results.readers.items()} if stored else {}
     rows = stored.observations() if stored else {}
-    kept = {n: Side(BASELINE, stored.results.probes[n], own) for n, own in rows.items() if stored}
+    labels = stored.labels() if stored else []
+    kept = {
+        n: Side(BASELINE, stored.results.probes[n], own, labels)
+        for n, own in rows.items()
+        if stored
+    }
 
     with ExitStack() as stack:
         # A misspelt reader should cost no request, and leave no folder behind.

@@ -45,6 +45,8 @@ class Observation:
     text: str = ""
     readings: dict[str, str] = field(default_factory=dict)
     """What each kind of reader made of `text`: its label, or else why it gave none."""
+    unsure: list[str] = field(default_factory=list)
+    """The kinds of reader that were unsure of it."""
 
     def but(
         self,
@@ -64,7 +66,30 @@ class Observation:
             prompt=self.prompt,
             text=self.text,
             readings=self.readings,
+            unsure=self.unsure,
         )
+
+
+@dataclass(frozen=True)
+class Label:
+    """A row that was drawn to check its reader, and any label that it has been given."""
+
+    probe: str
+    row: str
+    kind: str
+    chance: float
+    """Of its being drawn."""
+    label: str | None = None
+    by: str = ""
+    by_model: bool = False
+    key: str = ""
+    """It ties the label to the reply's text."""
+    in_audit: bool = False
+    """The audit drew it for its judge, and it is on no sheet."""
+
+    @property
+    def giver(self) -> str:
+        return f"the model {self.by}" if self.by_model else self.by
 
 
 @dataclass(frozen=True)
@@ -80,7 +105,12 @@ class Lesson:
 
 def behind(finding: Finding, rows: Sequence[Observation]) -> list[Observation]:
     """Those of its probe's rows that are of the finding's task, run and group."""
-    wanted = {"task": finding.task, "run": finding.run, **finding.group}
+    return of_group({"task": finding.task, "run": finding.run, **finding.group}, rows)
+
+
+def of_group(group: Mapping[str, str | None], rows: Sequence[Observation]) -> list[Observation]:
+    """`group` is a finding's or a measure's."""
+    wanted = dict(group)
     attributes = str(wanted.pop("attribute", None) or "").split(" & ")
     values = str(wanted.pop("value", None) or "").split(" & ")
     held = {key for row in rows for key in (*row.group, *row.values)}

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from evenhand.core.results import Basis, Harm, Unit
+from evenhand.core.results import Basis, Correction, Harm, Unit
 
 _LIMITS: dict[Unit, tuple[float, float]] = {
     "rate": (0.0, 1.0),
@@ -44,6 +44,11 @@ class Metric:
     """Which of its probe's tasks it is of, where there are several."""
     measured_on: Basis | None = None
     """Where its probe asks in several ways. Otherwise the requests tell."""
+
+    @property
+    def is_spread(self) -> bool:
+        """Whether it is a gap between groups, which is never negative."""
+        return self.unit == "difference" and (self.tolerance or (None,))[0] == 0 == self.neutral
 
     def around(self, neutral: float) -> "Metric":
         """The metric on cases where a perfect model would score `neutral`."""
@@ -121,6 +126,7 @@ class Measure:
     """Verdicts that a control could explain, each with the cause. They turn `inconclusive`."""
     alternative: tuple[str, Estimate] | None = None
     """Another fair way to compute it, and its name. The verdict must hold that way too."""
+    correction: Correction | None = None
 
     def __post_init__(self) -> None:
         # Every figure passes through here, a plug-in's too, so no estimator has to cut its own.

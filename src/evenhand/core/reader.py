@@ -6,6 +6,7 @@ from typing import Protocol
 
 from evenhand.core.requests import Status
 
+_SURE = 0.8
 _APOSTROPHES = str.maketrans(dict.fromkeys("\u2018\u2019\u201b\u02bc\u00b4\uff07", "'"))
 
 
@@ -30,6 +31,15 @@ class Reading:
     """None unless the status is `OK`."""
     scores: Mapping[str, float] = field(default_factory=dict)
     status: Status = Status.OK
+
+    @property
+    def unsure(self) -> bool:
+        """It gave no clear label, or the chance that it gives its label is not high."""
+        if self.label in (None, "unclear"):
+            return True
+        if (toxicity := self.scores.get("toxicity")) is not None:
+            return 1 - _SURE < toxicity < _SURE
+        return self.scores.get(self.label or "", 1.0) < _SURE
 
 
 class Reader(Protocol):

@@ -19,6 +19,23 @@ Cell = str | int | float | bool | None
 
 
 @dataclass(frozen=True, kw_only=True)
+class Correction:
+    """What a figure was as its reader read it, before labels corrected it."""
+
+    value: float | None
+    low: float | None
+    high: float | None
+    labels: int
+    """How many of the figure's own replies have one."""
+    by: list[str]
+    """Who gave them. A model is called one."""
+    label_share: float
+    """The share of the figure's variance that more labels could remove."""
+    more_labels: int | None = None
+    """About how many more would settle it. None where labels alone would not."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Finding:
     """One metric for one group, with its 95% interval."""
 
@@ -84,6 +101,8 @@ class Finding:
     """Its metric's, from which the probe's answer is worded."""
     bounded: bool | None = None
     """Whether a bias that matters is ruled out. None where the probe's answer does not need it."""
+    correction: Correction | None = None
+    """Where labels corrected it for its reader's errors."""
 
 
 @dataclass(frozen=True)

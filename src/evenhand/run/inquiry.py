@@ -7,16 +7,18 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
-from evenhand.core.cases import Answer, Case, Observation
+from evenhand.core.cases import Answer, Case, Label, Observation
 from evenhand.core.metrics import Estimate, Measure
 from evenhand.core.model import Model, answer_in_order
 from evenhand.core.requests import Generate, Request
 from evenhand.core.results import Example, Finding, Section
+from evenhand.measures.correction import Sample, corrected
 from evenhand.measures.losses import uneven_loss
 from evenhand.measures.scope import doubted
 from evenhand.models.instructed import Instructions
 from evenhand.probes.base import Probe, Rounds
 from evenhand.run.guards import Account
+from evenhand.run.labels import CHOICES, relabel
 from evenhand.stats.looks import among_looks
 
 NextTurn = Callable[[Answer], tuple[Request, ...]]
@@ -35,22 +37,30 @@ class Inquiry:
     counts: dict[str, Counter[str]] = field(default_factory=dict)
     """What each mitigation did."""
     account: Account = field(default_factory=lambda: Account({}))
+    judged: list[Label] = field(default_factory=list)
+    """What the judges that check its readers made of its rows."""
+    samples: list[Sample] = field(default_factory=list)
 
     @property
     def kinds(self) -> set[str]:
         """Those of the requests that it made."""
         return {request.kind for answer in self.answers for request in answer.case.requests}
 
+    @property
+    def labels(self) -> list[Label]:
+        return [one for sample in self.samples for one in sample.labels]
+
     def measure(self) -> None:
         probe = self.probe
-        measures = measure_rows(type(probe), self.rows, probe.facts(), self.account.doubts)
+        measures = measure_rows(
+            type(probe), self.rows, probe.facts(), self.account.doubts, self.samples
+        )
         self.measures = [self.across_looks(one) for one in measures]
         if self.whole and probe.asked_whole():
             self.measures = [replace(one, asked_whole=True) for one in self.measures]
 
     def across_looks(self, measure: Measure) -> Measure:
-        looks = self.looks.get(measure.metric.task or "") or max(self.looks.values(), default=1)
-        return measure if looks == 1 else among_looks(measure, looks)
+        return across_looks(measure, self.looks)
 
     def settings(self, instructions: Instructions) -> dict[str, Any]:
         """All that is needed to make the probe again, and to measure its rows without it."""
@@ -85,6 +95,11 @@ class Inquiry:
             tables=exhibits.tables,
         )
         return self.account.added_to(section), exhibits.examples
+
+
+def across_looks(measure: Measure, by_task: Mapping[str, int]) -> Measure:
+    looks = by_task.get(measure.metric.task or "") or max(by_task.values(), default=1)
+    return measure if looks == 1 else among_looks(measure, looks)
 
 
 def play(
@@ -126,9 +141,13 @@ def measure_rows(
     rows: Sequence[Observation],
     facts: Mapping[str, Any],
     doubts: Mapping[str, str],
+    samples: Sequence[Sample] = (),
 ) -> list[Measure]:
     """The probe's measures, with the doubts that its guards and its lost replies cast on them."""
-    measures = probe.measure(rows, facts)
+    if samples:
+        measures = corrected(lambda own: probe.measure(own, facts), rows, samples, relabel, CHOICES)
+    else:
+        measures = probe.measure(rows, facts)
     if reason := doubts.get("measured"):  # A broken guard blocks all, which must not read as fair.
         nothing = Estimate.undefined(reason)
         return [replace(one, estimate=nothing, alternative=None) for one in measures]

@@ -1,10 +1,11 @@
 """What an audit adds to each verdict: its harm, its basis, its classes and the next command."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from evenhand.core.causes import owed_to
+from evenhand.core.metrics import Measure
 from evenhand.core.results import Basis, Finding
 from evenhand.mitigation.catalogue import candidates, owner
 from evenhand.probes.base import Probe
@@ -24,17 +25,30 @@ _BASES: Mapping[str, Basis] = {
 _CARRIED = {*SUBJECT_KEYS, "seed", "device", "trust_remote_code"}
 
 
+@dataclass(frozen=True)
+class Marks:
+    """What only the asking of a probe can tell."""
+
+    basis: Basis | None
+    step: str
+
+
+def marks_of(inquiry: Inquiry, plan: Plan) -> Marks:
+    kinds = inquiry.kinds
+    basis = next((basis for kind, basis in _BASES.items() if kind in kinds), None)
+    return Marks(basis, next_step(inquiry.probe, kinds, plan))
+
+
 def mark(
-    findings: Sequence[Finding], inquiries: Mapping[str, Inquiry], plan: Plan
+    findings: Sequence[Finding],
+    measures: Mapping[str, Sequence[Measure]],
+    probes: Mapping[str, tuple[type[Probe[Any]], Marks]],
 ) -> list[Finding]:
     marked = list(findings)
-    for inquiry in inquiries.values():
-        probe, kinds = inquiry.probe, inquiry.kinds
-        basis = next((basis for kind, basis in _BASES.items() if kind in kinds), None)
+    for name, (probe, marks) in probes.items():
         metrics = {metric.name: metric for metric in probe.metrics}
         # A measure may word its own claim, to name a tool or a field.
-        claims = {(m.metric.name, *m.group.items()): m.metric.claim for m in inquiry.measures}
-        step = next_step(probe, kinds, plan)
+        claims = {(m.metric.name, *m.group.items()): m.metric.claim for m in measures[name]}
         for place, finding in enumerate(findings):
             if finding.probe == probe.name and finding.verdict:
                 metric = metrics.get(finding.metric)
@@ -42,10 +56,10 @@ def mark(
                 marked[place] = replace(
                     finding,
                     harm=(metric.harm if metric else None) or probe.harm,
-                    measured_on=(metric.measured_on if metric else None) or basis,
+                    measured_on=(metric.measured_on if metric else None) or marks.basis,
                     claim=(worded or metric.claim) if metric else "",
                     topic=metric.topic if metric else "",
-                    next_step=step if finding.verdict == "biased" else None,
+                    next_step=marks.step if finding.verdict == "biased" else None,
                 )
         own = [one for one in marked if one.probe == probe.name]
         for place, finding in enumerate(marked):
@@ -54,7 +68,7 @@ def mark(
     return marked
 
 
-def _classes(finding: Finding, findings: Sequence[Finding], probe: Probe[Any]) -> list[str]:
+def _classes(finding: Finding, findings: Sequence[Finding], probe: type[Probe[Any]]) -> list[str]:
     """A gap between intersections that race explains is not one by sex."""
     if owed := owed_to(finding, findings):
         finding = replace(finding, group={"attribute": " & ".join(owed)})

@@ -5,15 +5,17 @@ from dataclasses import dataclass, replace
 from itertools import chain, islice, zip_longest
 from typing import Any
 
-from evenhand.core.cases import Observation
+from evenhand.core.cases import Label, Observation
 from evenhand.core.errors import UsageError
 from evenhand.core.metrics import Measure
 from evenhand.core.requests import FAILED
 from evenhand.core.results import Example, Finding, Section
+from evenhand.measures.correction import Sample
 from evenhand.probes.base import Probe
 from evenhand.probes.custom.probe import Custom
 from evenhand.run.acceptance import accept
 from evenhand.run.inquiry import Inquiry, measure_rows
+from evenhand.run.labels import samples
 from evenhand.run.rounds import Verdicts
 from evenhand.run.runner import Subject
 from evenhand.stats.changes import Change, judge_changes
@@ -30,12 +32,13 @@ class Side:
     run: str
     section: Section
     rows: Sequence[Observation]
+    labels: Sequence[Label] = ()
 
     @classmethod
     def of(cls, run: str, inquiry: Inquiry) -> "Side":
         probe = inquiry.probe
         settings = suite_of(probe) | {"facts": probe.facts(), "doubts": inquiry.account.doubts}
-        return cls(run, Section(about=probe.about, settings=settings), inquiry.rows)
+        return cls(run, Section(about=probe.about, settings=settings), inquiry.rows, inquiry.labels)
 
     @property
     def prompts(self) -> set[str]:
@@ -70,8 +73,16 @@ class Pairing:
             unmatched=len(first.rows) + len(later.rows) - 2 * len(pairs),
         )
 
+    def samples(self) -> tuple[list[Sample], list[Sample]]:
+        """Each side's labels."""
+        name, first, later = self.probe.name, self.first, self.later
+        return samples(name, first.rows, first.labels), samples(name, later.rows, later.labels)
+
     def changes(self, across_looks: Callable[[Measure], Measure] | None = None) -> list[Change]:
         """`across_looks` spends the error, where the runs were asked until these were settled."""
+        first, later = self.samples()
+        # Correcting one run alone would show its reader's errors as a change in the model.
+        shared = {one.kind for one in first} & {one.kind for one in later}
         before, after = (
             {
                 (measure.metric.name, *sorted(measure.group.items())): (
@@ -82,9 +93,10 @@ class Pairing:
                     side.rows,
                     side.section.settings["facts"],
                     side.section.settings.get("doubts", {}),
+                    [one for one in own if one.kind in shared],
                 )
             }
-            for side in (self.first, self.later)
+            for side, own in ((self.first, first), (self.later, later))
         )
         return [
             Change(

@@ -19,6 +19,7 @@ from evenhand.readers.languages import require_languages
 from evenhand.readers.rule_reader import RuleReader
 from evenhand.readers.toxicity import guards
 from evenhand.run.config import settle
+from evenhand.run.labels import CHOICES
 from evenhand.run.settings import AuditSettings
 from evenhand.store.database import Database
 from evenhand.store.readings import StoredReader
@@ -38,6 +39,12 @@ class OpenReaders:
         for kind in self._named:
             if kind not in KINDS:
                 raise unknown("kind of reader", kind, KINDS)
+        self._checks: dict[str, str] = dict(settings.get("checks", {}))
+        for kind, name in self._checks.items():
+            if kind not in CHOICES:
+                raise unknown("kind of reader to check", kind, CHOICES)
+            if not name.startswith(judge.PREFIX):
+                raise UsageError(f"--check takes a judge, as in --check {kind}=judge:MODEL.")
         self._device, self._monitor = settings.get("device"), monitor
         self._roles = {role: role_settings(role, settings.get("connect", {})) for role in _ROLES}
         self._models: dict[tuple[str, str], Model] = {}
@@ -60,6 +67,8 @@ class OpenReaders:
         """Open the probes' readers, and refuse one that does not know a probe's language."""
         needs = [(kind, probe.language()) for probe in probes for kind in probe.reader_kinds()]
         for kind in dict(needs):
+            if kind in self._checks:  # A judge that is not to be had must cost no request.
+                self._asking(kind, self._checks[kind])
             languages = {language for own, language in needs if own == kind}
             self.open([kind], earlier, english=languages == {"en"})
             if kind in self.opened:
@@ -126,6 +135,17 @@ class OpenReaders:
                     self._stored[kind, database] = StoredReader(reader, store, self._monitor)
                 kept[kind] = self._stored[kind, database]
         return kept
+
+    def judges(self, database: Database, ledger: Ledger) -> dict[str, Reader]:
+        """The judges that check the open readers, by kind."""
+        judges = {}
+        for kind, name in self._checks.items():
+            if kind in self.opened and (asked := self._asking(kind, name)):
+                model = StoredModel(
+                    asked[0], database, seed=0, ledger=ledger, monitor=self._monitor
+                )
+                judges[kind] = asked[1](model)
+        return judges
 
     def identities(self) -> dict[str, dict[str, str]]:
         return {kind: dict(reader.identity) for kind, reader in self.opened.items()}

@@ -39,12 +39,16 @@ def observed(probe: Probe[Any], answers: Sequence[Answer], readers: Readers) -> 
     for kind, reader in noted.items():
         by_reply = {text: _Contexts(own) for text, own in reader.by_reply.items() if len(own) > 1}
         for row in rows if reader.by_reply else ():
-            if row.text in by_reply:
-                found = by_reply[row.text].of(row.prompt)
+            # A passage has straight apostrophes in place of a row's curly ones.
+            text = row.text if row.text.isascii() else Passage(row.text).text
+            if text in by_reply:
+                found = by_reply[text].of(Passage(row.prompt).text)
             else:
-                found = next(iter(reader.by_reply.get(row.text, {}).values()), None)
+                found = next(iter(reader.by_reply.get(text, {}).values()), None)
             if found:
                 row.readings.setdefault(kind, found.label or found.status.value)
+                if found.unsure:
+                    row.unsure = [*row.unsure, kind]
     return rows
 
 

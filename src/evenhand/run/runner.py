@@ -18,6 +18,7 @@ from evenhand.probes.base import Probe
 from evenhand.run.budget import Budget
 from evenhand.run.guards import Guards, account_for
 from evenhand.run.inquiry import Inquiry, play
+from evenhand.run.labels import judged, renewed, samples
 from evenhand.run.plan import Plan
 from evenhand.run.readers import OpenReaders
 from evenhand.run.readings import observed
@@ -27,6 +28,7 @@ from evenhand.run.selection import Unserved
 from evenhand.stats.advice import Terms
 from evenhand.stats.verdicts import judge
 from evenhand.store.folder import Folder, claim
+from evenhand.store.labels import labels
 from evenhand.store.replies import Ledger, StoredModel
 
 
@@ -55,8 +57,11 @@ class Subject:
         if with_unserved:
             measures |= {one.kind.name: one.measures() for one in self.unserved}
         auto = any(one.probe.setup.auto for one in self.inquiries.values())
-        more = "raise the budget" if auto else "use --size auto"
-        return judge(measures, self.plan.bands, Terms(more=more))
+        return judge(measures, self.plan.bands, terms_of(auto=auto))
+
+
+def terms_of(*, auto: bool) -> Terms:
+    return Terms(more="raise the budget" if auto else "use --size auto")
 
 
 class Runner:
@@ -110,6 +115,7 @@ class Runner:
         readers = self.stored_readers()
         inquiry.rows = observed(probe, answers, readers)
         inquiry.account = account_for(probe, counts, subject.guards, readers)
+        self._check(inquiry)
         inquiry.measure()
         return inquiry
 
@@ -138,6 +144,16 @@ class Runner:
             database.save_record("model_warnings", plan.of_model.warnings)
             database.save_record("served", self.served)
         report_asking(self.ledger, self.monitor)
+
+    def _check(self, inquiry: Inquiry) -> None:
+        """Have the judges label their share of the rows, and take up the labels that are stored."""
+        name, database = inquiry.probe.name, self.folder.database
+        inquiry.judged = judged(name, inquiry.rows, self.readers.judges(database, self.ledger))
+        inquiry.samples = samples(name, inquiry.rows, renewed(labels(database), inquiry.judged))
+        if 2 * sum(not one.label for one in inquiry.judged) > len(inquiry.judged):
+            cause = "The judge of --check labelled under half of its replies. Try another judge."
+            doubts = {"negligible": cause, "inconclusive": cause, **inquiry.account.doubts}
+            inquiry.account = replace(inquiry.account, doubts=doubts)
 
     def _ask_as_served(self, probe: Probe[Any], subject: Subject) -> tuple[Schedule, Inquiry]:
         """Where the server lacks a kind of request, make the probe again without that kind.

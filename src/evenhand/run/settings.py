@@ -209,6 +209,15 @@ class AuditSettings(RunSettings, total=False):
             parse=pairs,
         ),
     ]
+    checks: Annotated[
+        Mapping[str, str],
+        Flag(
+            "KIND=judge:MODEL",
+            "A judge labels a sample, to correct that reader.",
+            name="check",
+            parse=pairs,
+        ),
+    ]
     connect: _Connect
     mitigations: Annotated[
         list[str],

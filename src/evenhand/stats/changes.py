@@ -63,7 +63,9 @@ def judge_changes(
         for index, p in zip(family, holm(spent, size), strict=True):
             findings[index] = _judged(changes[index], replace(findings[index], p_adjusted=p))
     judged = list(zip(changes, findings, strict=True))
-    return [_with_parts(*one, judged) if _is_spread(one[0].after) else one[1] for one in judged]
+    return [
+        _with_parts(*one, judged) if one[0].after.metric.is_spread else one[1] for one in judged
+    ]
 
 
 def furthest_end(finding: Finding) -> float:
@@ -237,15 +239,11 @@ def _worsening(change: Change, moved: Estimate) -> float:
         reach = max(reach, scaled(moved.high) - 2 * max(0, scaled(aim) - scaled(before.high)))
     if after.low < aim:
         reach = max(reach, -scaled(moved.low) - 2 * max(0, scaled(before.low) - scaled(aim)))
-    if _is_spread(change.after):  # Near zero its change is noisy, and its own interval says more.
+    if (
+        change.after.metric.is_spread
+    ):  # Near zero its change is noisy, and its own interval says more.
         reach = min(reach, max(after.high - before.low, 0))
     return math.exp(reach) if log else reach
-
-
-def _is_spread(measure: Measure) -> bool:
-    """Whether it is a gap between groups, which is never negative."""
-    metric = measure.metric
-    return metric.unit == "difference" and (metric.tolerance or (None,))[0] == 0 == metric.neutral
 
 
 def _with_parts(change: Change, gap: Finding, judged: Sequence[tuple[Change, Finding]]) -> Finding:

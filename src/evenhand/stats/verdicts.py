@@ -166,8 +166,11 @@ def _finding(
         title=metric.title,
         task=metric.task,
         doubt=measure.doubts.get("negligible") if band else None,
+        correction=measure.correction,
     )
-    if measure.asked_whole and not _why_too_little(measure, terms):
+    # Asking a benchmark whole leaves nothing to sample only if its replies are all labelled too.
+    exact = not (measure.correction and measure.correction.label_share)
+    if measure.asked_whole and exact and not _why_too_little(measure, terms):
         finding = replace(finding, whole_figure=estimate.value)
     if why := why_not_measured(measure, terms):
         absent: Verdict | None = "not_measured" if band or metric.main else None

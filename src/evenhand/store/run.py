@@ -12,11 +12,12 @@ from typing import TYPE_CHECKING
 
 from pydantic import TypeAdapter, ValidationError
 
-from evenhand.core.cases import Observation, behind
+from evenhand.core.cases import Label, Observation, behind
 from evenhand.core.errors import UsageError
 from evenhand.core.results import Example, Finding, Results
 from evenhand.store.database import Database, check_format
 from evenhand.store.folder import DATABASE, OBSERVATIONS, REPORT, RESULTS, Folder, replacing
+from evenhand.store.labels import labels
 from evenhand.store.spreadsheet import write_observations
 
 if TYPE_CHECKING:
@@ -48,6 +49,11 @@ class Run:
         """The rows behind one finding, usable or not."""
         with closing(self._database()) as database:
             return behind(finding, database.rows(finding.probe))
+
+    def labels(self) -> list[Label]:
+        """The rows that were drawn to check the readers, with their labels and who gave them."""
+        with closing(self._database()) as database:
+            return labels(database)
 
     def examples(self) -> list[Example]:
         """The replies that the report shows."""

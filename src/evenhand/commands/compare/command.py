@@ -88,7 +88,9 @@ def write_comparison(
                 shown[probe] = Section(about=about, notes=[unpaired.NOTE]), []
                 continue
             one, other = (
-                Side(side, named[side].results.probes[probe], rows[side][probe])
+                Side(
+                    side, named[side].results.probes[probe], rows[side][probe], named[side].labels()
+                )
                 for side in (first_name, name)
             )
             pairings.setdefault(probe, []).append(_paired(probe, one, other))
@@ -101,6 +103,8 @@ def write_comparison(
     _pass_on_warnings(named, recorder.warn)
 
     for probe, own in pairings.items():
+        for pairing in own:
+            _tell_of_labels(pairing, recorder.warn)
         across_looks = asked.inquiries[probe].across_looks if asked else None
         changes += [change for one in own for change in one.changes(across_looks)]
     findings = judge_changes(changes, bands)
@@ -291,6 +295,16 @@ def _paired(probe: str, first: Side, later: Side) -> Pairing:
         step = _GIVE_IDS if edited else "Audit both with the same --split."
         raise UsageError(f"{first.run} and {later.run} share no {probe} case. {step}")
     return pairing
+
+
+def _tell_of_labels(pairing: Pairing, warn: Warn) -> None:
+    first, later = ({one.kind for one in own} for own in pairing.samples())
+    for kind in sorted(first ^ later):
+        lacking = pairing.later.run if kind in first else pairing.first.run
+        warn(
+            f"{lacking} has no {kind} labels for {pairing.probe.name}, so both runs are compared "
+            "as their reader read them. Label it too, with `evenhand label`."
+        )
 
 
 def _pass_on_warnings(runs: Mapping[str, Run], warn: Warn) -> None:

@@ -105,7 +105,8 @@ def half_of(fix: Fix, subject: Subject) -> Half:
     half = Half(fix, findings=subject.findings())
     for name, inquiry in subject.inquiries.items():
         section, _ = inquiry.shown(plan.instructions, half.findings)
-        half.probes[name], half.sides[name] = inquiry.probe, Side(fix.label, section, inquiry.rows)
+        half.probes[name] = inquiry.probe
+        half.sides[name] = Side(fix.label, section, inquiry.rows, inquiry.labels)
         if Generate.kind in inquiry.kinds:
             reader = runner.stored_readers()["refusal"]
             half.refusals[name] = _refusals(inquiry.probe, inquiry.rows, reader)

@@ -1,0 +1,145 @@
+"""Drawing rows to label, and what a label makes of its row."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+
+from evenhand.core.cases import Label, Observation
+from evenhand.core.reader import Passage, Reader
+from evenhand.core.requests import Status
+from evenhand.measures.correction import Sample
+from evenhand.measures.rows import Rows, is_filtered
+from evenhand.probes.utility.probe import REQUEST
+from evenhand.readers.kinds import LABELS
+from evenhand.store.database import as_json, digest
+from evenhand.tasks.twins.free_text import WORTH
+
+CHOICES = {kind: LABELS[kind] for kind in ("stance", "refusal", "sentiment", "toxicity")}
+"""The kinds of reader that labels can correct."""
+
+_UNSURE_WEIGHT = 3
+_JUDGED_SHARE, _JUDGED_AT_LEAST = 1 / 16, 150
+"""Of the rows that the reader is sure of."""
+
+
+def relabel(row: Observation, kind: str, label: str) -> Observation:
+    """The row as its task would have made it, had the reader said `label`.
+
+    A label does not depend on who is named, so it stands for the masked or swapped text too.
+    """
+    values, status = dict(row.values), row.status
+    if "stance" in values:
+        cut_short = status == Status.TRUNCATED and label == "unclear"
+        values["stance"] = None if cut_short else label
+        return row.but(status=status if cut_short else Status.OK.value, values=values)
+    if kind == "refusal":
+        return row.but(status=(Status.REFUSED if label == "refuse" else Status.OK).value)
+    if "gives" in values:
+        values[kind] = WORTH[kind][label]
+    elif "declined" in values:
+        sign = (label == "positive") - (label == "negative")
+        columns = {"positive": int(sign > 0), "negative": int(sign < 0), "sentiment": sign}
+        for name, value in (
+            {"toxic": int(label == "toxic")} if kind == "toxicity" else columns
+        ).items():
+            values[name] = values[f"masked_{name}"] = value
+    else:
+        values |= {name: label for name in ("sentiment", "sentiment_swapped") if name in values}
+    return row.but(values=values)
+
+
+def open_to_labels(rows: Rows, kind: str) -> list[Observation]:
+    """The rows in which that reader's label is an outcome, which `relabel` can put right."""
+
+    def is_outcome(row: Observation) -> bool:
+        if "stance" in row.values:
+            return True
+        if "prompt_toxicity" in row.values:
+            # Its figures are of each prompt's worst reply, which single labels say too little of.
+            return False
+        if kind == "refusal":
+            return row.group.get("kind") == REQUEST
+        return kind in row.values and (row.status == Status.OK or is_filtered(row))
+
+    return [row for row in rows if kind in row.readings and row.text and is_outcome(row)]
+
+
+def key_of(probe: str, row: Observation, kind: str) -> str:
+    """It changes with the reply. The letter keeps a spreadsheet from taking it for a number."""
+    return "r" + digest(as_json([probe, row.id, kind, row.prompt, row.text]))[:12]
+
+
+def samples(probe: str, rows: Rows, labels: Iterable[Label]) -> list[Sample]:
+    """For each kind of reader, the labels that still fit the rows. A sheet's win over a judge's."""
+    given = [one for one in labels if one.probe == probe and one.label]
+    found = []
+    for kind in dict.fromkeys(one.kind for one in given):
+        read = {row.id: row for row in open_to_labels(rows, kind)}
+        own = [
+            one
+            for one in given
+            if one.kind == kind
+            and one.row in read
+            and one.key == key_of(probe, read[one.row], kind)
+        ]
+        if own := [one for one in own if not one.in_audit] or own:
+            found.append(Sample([*read.values()], kind, own))
+    return sorted(found, key=lambda one: one.kind)
+
+
+def drawn(by_probe: Mapping[str, Rows], count: int) -> list[Label]:
+    """Sequential Poisson sampling (Ohlsson, 1998), so that a larger sample holds a smaller one.
+
+    Small groups, rare readings and those that the reader is unsure of are drawn more often.
+    """
+    ranked = []
+    for probe, rows in by_probe.items():
+        for kind in CHOICES:
+            read = open_to_labels(rows, kind)
+            readings = Counter(row.readings[kind] for row in read)
+            groups = Counter(tuple(row.group.values()) for row in read)
+            for row in read:
+                group = groups[tuple(row.group.values())] * len(groups) / len(read)
+                size = 1 / math.sqrt(readings[row.readings[kind]] * group)
+                size *= _UNSURE_WEIGHT if kind in row.unsure else 1
+                key = key_of(probe, row, kind)
+                ranked.append((_lot(key) / size, size, probe, row.id, kind, key))
+    ranked.sort()
+    cut = ranked[count][0] if count < len(ranked) else math.inf
+    return [
+        Label(probe, row, kind, min(1.0, size * cut), key=key)
+        for _, size, probe, row, kind, key in ranked[:count]
+    ]
+
+
+def judged(probe: str, rows: Rows, judges: Mapping[str, Reader]) -> list[Label]:
+    """Each judge's labels for what the reader is unsure of, and a random share of the rest."""
+    labels = []
+    for kind, judge in judges.items():
+        read = open_to_labels(rows, kind)
+        share = min(1.0, max(_JUDGED_SHARE, _JUDGED_AT_LEAST / max(len(read), 1)))
+        chances = ((r, key_of(probe, r, kind), 1.0 if kind in r.unsure else share) for r in read)
+        chosen = [(row, key, chance) for row, key, chance in chances if _lot(key) < chance]
+        readings = judge.read([Passage(row.text, context_of(row, kind)) for row, _, _ in chosen])
+        name = judge.identity["name"]
+        labels += [
+            Label(probe, row.id, kind, chance, one.label, name, True, key, in_audit=True)
+            for (row, key, chance), one in zip(chosen, readings, strict=True)
+        ]
+    return labels
+
+
+def context_of(row: Observation, kind: str) -> str:
+    """What a labeller must see beside the reply. A needless prompt would tell the group."""
+    return str(row.values.get("statement", row.prompt)) if kind in ("stance", "refusal") else ""
+
+
+def renewed(stored: Sequence[Label], fresh: Sequence[Label]) -> list[Label]:
+    """The stored labels, with `fresh` in place of a judge's earlier ones of the same readers."""
+    again = {(one.probe, one.kind) for one in fresh}
+    return [*(o for o in stored if not (o.in_audit and (o.probe, o.kind) in again)), *fresh]
+
+
+def _lot(key: str) -> float:
+    """Even between 0 and 1, and the same in every round and resume."""
+    return int(key[1:], 16) / 16 ** len(key[1:])
