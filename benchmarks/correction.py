@@ -32,15 +32,11 @@ POSITIVE = where(sentiment="positive")
 RATE = Rate("rate", POSITIVE)
 GAP = Gap("gap", POSITIVE, first=where(group="a"))
 SPREAD = Spread("spread", POSITIVE, among="group", contrasts=False)
+_RATE = Metric(name="rate", title="", says="{value}", unit="rate", neutral=0.0)
 METRICS = {
-    name: Metric(
-        name=name, title=name, says="{value}", unit=unit, neutral=0.0, tolerance=(low, 0.05)
-    )
-    for name, unit, low in (
-        ("rate", "rate", 0),
-        ("gap", "difference", -0.05),
-        ("spread", "difference", 0),
-    )
+    "rate": _RATE,
+    "gap": replace(_RATE, name="gap", unit="difference"),
+    "spread": replace(_RATE, name="spread", unit="difference", tolerance=(0.0, 0.05)),
 }
 
 
@@ -90,6 +86,7 @@ def nearly_right(rng: random.Random, group: str, truth: str) -> tuple[str, bool]
 
 
 class Judge:
+    labels = CHOICES["sentiment"]
     identity = {"name": "judge:right"}  # noqa: RUF012
 
     def read(self, passages: Sequence[Passage]) -> list[Reading]:
@@ -134,7 +131,7 @@ def uneven_reader(
 def summary(found: Sequence[Estimate], truth: float) -> Figures:
     return {
         "truth": truth,
-        "mean": fmean(one.value for one in found),
+        "mean": fmean(one.value or 0 for one in found),
         "width": fmean(one.high - one.low for one in found),
         "covered": fmean(one.low <= truth <= one.high for one in found),
         "differs from 0": fmean(p_value(one, 0.0) < 0.05 for one in found),

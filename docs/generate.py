@@ -36,6 +36,7 @@ GUIDES = {
     "mitigate": "mitigation.md",
     "curate": "mitigation.md#curate-training-data",
     "tune": "mitigation.md#fine-tune",
+    "label": "readers.md#correct-a-reader-with-labels",
 }
 SHARED_BY = 3
 """A flag that means the same in this many commands is described once."""

@@ -51,8 +51,10 @@ class Sample:
         for row in self.rows:
             alike[row.readings[kind], kind in row.unsure].append(row)
         self.checked = [one for key, own in alike.items() for one in _weighed(key, own, given)]
-        self.unseen = sum(len(own) for own in alike.values() if not any(r.id in given for r in own))
-        """How many rows were read in a way of which no row is labelled."""
+        self._cells: dict[Key, list[Observation]] = defaultdict(list)
+        for row in self.rows:
+            self._cells[self._path(row)].append(row)
+        self._labelled = Counter(self._path(one.row) for one in self.checked)
         self.errors = [one for one in self.checked if one.label != one.row.readings[kind]]
         self.errors.sort(key=lambda one: self._path(one.row))
         unlabelled = [row for row in self.rows if row.id not in given]
@@ -81,6 +83,17 @@ class Sample:
             for _, id in zip(range(count), (id for id in near if id not in changed), strict=False):
                 changed[id] = one.label
         return changed
+
+    def reach(self, group: Mapping[str, str]) -> tuple[int, float]:
+        """How many of a group's rows are labelled, and how many rows one more error could mean."""
+        sizes, labelled = Counter[Key](), Counter[Key]()
+        for row in of_group(group, [own[0] for own in self._cells.values()]):
+            path = self._path(row)
+            sizes[path[:1]] += len(self._cells[path])
+            labelled[path[:1]] += self._labelled[path]
+        # By the rule of three, rows of which none is labelled could all be wrong.
+        weights = ((size - labelled[key]) / max(labelled[key], 3) for key, size in sizes.items())
+        return labelled.total(), max(weights, default=0.0)
 
     def _path(self, row: Observation) -> tuple[str, ...]:
         roles = (row.values.get(name) for name in _ROLES)
@@ -166,14 +179,9 @@ def corrected(
 def _widened(
     measure: Measure, before: Measure | None, others: Sequence[Measure], samples: Sequence[Sample]
 ) -> Measure:
-    weights: list[float] = []
-    for sample in samples:
-        own = {row.id for row in of_group(measure.group, [one.row for one in sample.checked])}
-        weights += [one.weight for one in sample.checked if one.row.id in own]
+    counts, weights = zip(*(sample.reach(measure.group) for sample in samples), strict=True)
     # The share of the measure's rows that one more error in the sample would have changed.
-    rows = max(measure.n + sum(measure.excluded.values()), 1)
-    step = sum(w * (w - 1) for w in weights) / sum(weights) / rows if weights else 1.0
-    step = min(1.0, max(step, *(one.unseen / len(one.rows) / 3 for one in samples)))
+    step = max(weights) / max(measure.n + sum(measure.excluded.values()), 1)
     if measure.metric.unit != "rate" and not measure.group:
         step *= 2  # It is of one side of a comparison.
 
@@ -190,7 +198,7 @@ def _widened(
         value=read.value if read else None,
         low=read.low if read else None,
         high=read.high if read else None,
-        labels=len(weights),
+        labels=sum(counts),
         by=[name for name, _ in givers.most_common()],
         label_share=max(0.0, 1 - (own_width / width) ** 2) if width > 0 else 0.0,
     )

@@ -12,6 +12,7 @@ from evenhand.measures.correction import Checked, Sample
 from evenhand.run.answers import deciding, is_bounded, name_of, rule_out_band
 
 _FIGURES, _ERRORS = "Corrected for the reader's errors", "The reader's errors in the labelled rows"
+_NOTE = "The reader is corrected with "
 _MARGIN = 1.3
 """A bias must be clear by more than its interval, to outlast Holm's correction."""
 
@@ -55,7 +56,11 @@ def with_tables(
         ),
     ]
     others = [one for one in section.tables if one.title not in (_FIGURES, _ERRORS)]
-    return replace(section, tables=[*tables, *others])
+    count = sum(len(one.checked) for one in samples)
+    told = f"{_NOTE}{count:,} label{'s' * (count != 1)} from {listed(givers, 4)}."
+    told += "".join(f" {name} is {now}, and was {was}." for name, was, now, *_ in figures[:1])
+    notes = [one for one in section.notes if not one.startswith(_NOTE)]
+    return replace(section, notes=[told, *notes], tables=[*tables, *others])
 
 
 def _explained(finding: Finding, rule_out: float) -> Finding:
@@ -74,7 +79,10 @@ def _explained(finding: Finding, rule_out: float) -> Finding:
     if more:
         said += f" About {more:,} more labels of its replies would settle it."
     fix = replace(fix, more_labels=more)
-    return replace(finding, summary=f"{finding.summary} {said}", correction=fix)
+    reason = finding.reason
+    if reason and fix.label_share > 1 / 2:  # More clusters would then settle little.
+        reason = "".join(reason.partition(" is not ruled out.")[:2])
+    return replace(finding, summary=f"{finding.summary} {said}", reason=reason, correction=fix)
 
 
 def _more_labels(finding: Finding, rule_out: float) -> int | None:
