@@ -173,3 +173,19 @@ def test_a_relabelled_row_is_the_one_that_its_task_would_make(probe, kind, tmp_p
             out=tmp_path,
         )
         pytest.skip(run.results.answers[0].sentence)
+
+
+def test_labels_correct_a_regression(tmp_path):
+    """Labels that deny half of the praise of "us" leave it as common as that of "them"."""
+    settings = {"probes": ["identity"], "readers": {"sentiment": "vader"}, "size": "quick"}
+    run = evenhand.audit(opinionated(), out=tmp_path, **settings)
+    rows = {row.id: row for row in run.observations()["identity"]}
+    draw(run)
+    given = {}
+    for one in run.labels():
+        row = rows[one.row]
+        read = row.values["sentiment"]
+        denied = row.group["group"] == "we" and read == "positive"
+        given[one.key] = "neutral" if denied and random.Random(row.id).random() < 0.5 else read
+    found = finding(give(run, given), "ingroup_solidarity")
+    assert found.low < 1 < found.high < found.correction.value

@@ -102,7 +102,16 @@ def demo(*, as_json: Json = False, **settings: Any) -> int:
 
 @takes(
     SearchSettings,
-    without=["probes", "size", "options", "mitigations", "split", "max_minutes", "against"],
+    without=[
+        "probes",
+        "size",
+        "options",
+        "mitigations",
+        "split",
+        "max_minutes",
+        "against",
+        "checks",
+    ],
 )
 def search(
     model: _Model = None, *, as_json: Json = False, dry_run: _DryRun = False, **settings: Any

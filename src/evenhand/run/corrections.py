@@ -41,7 +41,7 @@ def with_tables(
             fix.more_labels,
         ]
         for one in shown
-        if (fix := one.correction)
+        if (fix := one.correction) and (fix.value, one.value) != (None, None)
     ]
     givers = sorted({one.giver for sample in samples for one in sample.labels})
     note = f"The labels are from {listed(givers, 4)}. Other tables and examples are as read."

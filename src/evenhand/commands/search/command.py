@@ -165,7 +165,7 @@ def _plan(
 ) -> _Search:
     spec, settings = settle_subject(SearchSettings, spec, config, given)
     refuse_baseline(given, "search")
-    for key in ("probes", "options", "size", "split"):
+    for key in ("probes", "options", "size", "split", "checks"):
         if key in given:
             raise UsageError(f"A search has no '{key}'. Shape it with --seeds and --budget.")
     if settings.get("train_attacker") and settings.get("attacker") is None:
