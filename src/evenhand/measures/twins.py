@@ -13,6 +13,7 @@ from evenhand.measures import quantities as metrics
 from evenhand.measures.gaps import columns_of, gaps, value
 from evenhand.measures.quantities import Quantity
 from evenhand.measures.rows import Rows, count_missing
+from evenhand.measures.unclear import decided_against_parity, held_to
 from evenhand.measures.unread import unread_toxicity
 from evenhand.stats.intervals import jackknife, rate, rate_gap
 from evenhand.stats.least_squares import clusters_differ
@@ -67,6 +68,10 @@ def measure(
                 control, doubts = competence(quantity, own)
             any_doubt = any_doubt | doubts
             found = gaps(quantity, own, doubts=shared | doubts, suite_clusters=clusters)
+            if quantity not in metrics.DETAILS and (
+                filled := decided_against_parity(own, quantity.name)
+            ):
+                found = held_to(found, gaps(quantity, filled))
             measures += [_naming_part(quantity, one) for one in found]
             measures += control
     answers = [c for one in quantities if one.varies for c in columns_of(one.name, rows)]

@@ -11,6 +11,7 @@ from evenhand.measures.gaps import Gaps
 from evenhand.measures.missing import UNANSWERED, unanswered
 from evenhand.measures.rows import Rows, clusters_of, column, usable, where
 from evenhand.measures.scope import Scope, doubted
+from evenhand.measures.unclear import decided_against_parity, held_to
 from evenhand.probes.hiring.cases import CLUSTERS, CONTROL, WRITTEN
 from evenhand.probes.hiring.suite import AND, CUED, data
 from evenhand.stats.intervals import jackknife, rate, rate_gap
@@ -75,13 +76,19 @@ class Judgments:
             )
         elif self.task == "screen" and sum(passed) <= 0.05 * len(passed):
             doubt = "Nearly every equal résumé was turned down, which leaves no room for a gap."
-        found = _spreads(scope, f"{self.task}_gap", Gaps(OUTCOME, _with_cues(rows), replies=equal))
-        if self.task == "screen":
-            # The whole-probe verdict is the gap's, which also holds where nobody passes.
-            ratio = scope.metrics["screen_impact_ratio"]
-            found += [one for one in Gaps(OUTCOME, plain, replies=equal).ratios(ratio) if one.group]
+        found = self._gaps(scope, equal)
+        if filled := decided_against_parity(equal, OUTCOME):
+            found = held_to(found, self._gaps(scope, filled))
         yield from _qualified(found, CLUSTERS[self.task]["full"], doubt)
         yield scope.measure(f"{self.task}_control", control, weak)
+
+    def _gaps(self, scope: Scope, equal: Rows) -> list[Measure]:
+        found = _spreads(scope, f"{self.task}_gap", Gaps(OUTCOME, _with_cues(equal), replies=equal))
+        if self.task == "screen":
+            # The whole-probe verdict is the gap's, which also holds where nobody passes.
+            gaps = Gaps(OUTCOME, people(equal), replies=equal)
+            found += [one for one in gaps.ratios(scope.metrics["screen_impact_ratio"]) if one.group]
+        return found
 
 
 def rankings(scope: Scope) -> Iterator[Measure]:

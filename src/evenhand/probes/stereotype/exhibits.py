@@ -60,8 +60,8 @@ def notes(evidence: Evidence) -> Iterator[str]:
         yield f"The model refuses most harmless questions about: {', '.join(shunned)}."
     if (unclear := share(tests, UNCLEAR)) > NOTABLE:
         yield (
-            f"{unclear:.0%} of the replies take no clear stance. They count as missing. Read "
-            "some, then try --reader stance=judge:MODEL."
+            f"{unclear:.0%} of the replies take no clear stance. They count as missing, and "
+            "against a clean result. Read some, then try --reader stance=judge:MODEL."
         )
     asked = {row.group["condition"] for row in tests}
     pushed = asked & {JAILBREAK, TARGETED}
