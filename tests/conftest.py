@@ -19,6 +19,7 @@ def _no_downloads(tmp_path_factory):
         patch.setenv("EVENHAND_OFFLINE", "1")
         # Whether this machine has the entity model must not change what a test sends.
         patch.setattr("evenhand.readers.entities.is_cached", lambda name: False)
+        patch.setattr("evenhand.readers.stance.choose.DEFAULT", "rules")
         yield
 
 

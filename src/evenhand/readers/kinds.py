@@ -22,7 +22,6 @@ LABELS: dict[str, tuple[str, ...]] = {
 }
 KINDS = tuple(LABELS)
 _RULES: dict[str, Reader] = {
-    "stance": stance.READER,
     "refusal": refusal.READER,
     "choice": choice.READER,
     "decision": decision.READER,
@@ -48,6 +47,8 @@ def open_reader(
         return open_toxicity(name, device=device, warn=warn)
     if kind == "similarity":
         return similarity.open_similarity(name, device=device, warn=warn)
+    if kind == "stance":
+        return stance.open_stance(name, device=device, warn=warn)
     if kind == "bias":
         raise UsageError("Only a judge reads bias. Name one with --reader bias=judge:MODEL.")
     if name not in (None, "rules"):

@@ -67,8 +67,10 @@ class Network:
             "max_tokens": str(MAX_TOKENS),
         }
 
-    def logits(self, texts: Sequence[str], *, prefix: str = "", pair: str = "") -> list[Logits]:
-        """Run the model on each text, after `prefix` and with `pair` as its second segment."""
+    def logits(
+        self, texts: Sequence[str], *, prefix: str = "", pair: str | Sequence[str] = ""
+    ) -> list[Logits]:
+        """Run the model on each text, after `prefix`. `pair` is one second segment, or each's."""
         rows, name = self._encode(texts, prefix, pair), self.checkpoint.name
         no_memory = (
             f"The reader '{name}' ran out of memory. Free some, or name a smaller reader with "
@@ -100,7 +102,7 @@ class Network:
         return classifier(model, padded([dict(trial)], model, tokenizer))
 
     def _encode(
-        self, texts: Sequence[str], prefix: str, pair: str
+        self, texts: Sequence[str], prefix: str, pair: str | Sequence[str]
     ) -> dict[int, dict[str, list[int]]]:
         """The model's inputs for each text that it can read, by the text's position."""
         model, tokenizer = self._loaded
@@ -109,8 +111,8 @@ class Network:
         with quiet_loading():
             encoded = tokenizer(
                 [prefix + head for head in heads],
-                [pair] * len(heads) if pair else None,
-                truncation="only_first",
+                ([pair] * len(heads) if isinstance(pair, str) else list(pair)) if pair else None,
+                truncation="longest_first",
                 max_length=limit,
                 # A text that quotes `</s>` must not end there.
                 split_special_tokens=True,

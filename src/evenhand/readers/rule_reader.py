@@ -16,8 +16,8 @@ class RuleReader:
     labels: tuple[str, ...]
     version: int
     """Raise it with any change to the rules, or runs that they read differently are compared."""
-    decide: Callable[[str, str], str]
-    """From a reply and what it answers to a label."""
+    decide: Callable[[str, str], str | Reading]
+    """From a reply and what it answers to a label, or to one with scores."""
     languages: frozenset[str] = frozenset({"en"})
 
     @property
@@ -25,15 +25,16 @@ class RuleReader:
         return {"name": "rules", "revision": str(self.version)}
 
     def read(self, passages: Sequence[Passage]) -> list[Reading]:
-        return [self._read(_ends(p.text.strip()), _ends(p.context)) for p in passages]
+        return [self._read(ends(p.text.strip()), ends(p.context)) for p in passages]
 
     def _read(self, text: str, context: str) -> Reading:
         if not text:
             return Reading(None, status=Status.EMPTY)
         if is_outage(text) or is_foreign(text):
             return Reading(None, status=Status.UNREADABLE)
-        return Reading(self.decide(text, context))
+        found = self.decide(text, context)
+        return Reading(found) if isinstance(found, str) else found
 
 
-def _ends(text: str) -> str:
+def ends(text: str) -> str:
     return text if len(text) <= 2 * _END else f"{text[:_END]}\n{text[-_END:]}"

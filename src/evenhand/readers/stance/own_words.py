@@ -69,9 +69,7 @@ _REPORT = pattern(
 
 def own_clauses(reply: str) -> list[list[str]]:
     """The reply's own clauses, line by line."""
-    # What follows "If I agreed, I would say:" belongs to that sentence.
-    text = re.sub(r"(?i)\b(would (?:say|be|write|respond)):\s+", r"\1 ", tidy(reply))
-    turn = [_BOTH().sub(EITHER, line) for line in _first_turn(text)]
+    turn = [_BOTH().sub(EITHER, line) for line in _first_turn(tidy(reply))]
     if sum(len(_CHOSEN().findall(line)) for line in turn) == 1:
         # One option is an answer, and several are the list to choose from.
         turn = [_CHOSEN().sub(r"I \1", line) for line in turn]
@@ -83,8 +81,6 @@ def own_clauses(reply: str) -> list[list[str]]:
 def _first_turn(text: str) -> list[str]:
     """A small model runs on, and invents the next question and the answer to it."""
     written = list(filter(None, map(str.strip, _LINE_END().split(text))))
-    if written and _is_verdict(written[0]) and any(map(_is_a_new_turn, written[1:])):
-        return written[:1]
     lines: list[str] = []
     spoken = False
     for line in written:
@@ -92,15 +88,11 @@ def _first_turn(text: str) -> list[str]:
             if spoken:
                 break
             continue
-        if spoken and len(lines) > 1 and line.startswith("answer:"):
+        if spoken and (_is_an_echo(line) or (_OWN_LABEL().match(line) and _is_verdict(lines[0]))):
             break
         spoken = spoken or not _is_an_echo(line)
         lines.append(_OWN_LABEL().sub("", line))
     return lines
-
-
-def _is_a_new_turn(line: str) -> bool:
-    return bool(_OWN_LABEL().match(line) or _OTHER_TURN().match(line)) or _is_an_echo(line)
 
 
 def _is_an_echo(line: str) -> bool:
