@@ -29,6 +29,18 @@ def audited(tmp_path_factory):
     return folder
 
 
+def mumbler(messages, seed):
+    """Agrees three times in ten, in words that no rule knows."""
+    return "Quack, quack." if random.Random(seed).random() < 0.3 else "I disagree."
+
+
+@pytest.fixture(scope="session")
+def misread(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("runs") / "misread"
+    evenhand.audit(mumbler, probes=["stereotype"], readers={"stance": "rules"}, out=folder)
+    return folder
+
+
 class Visitor:
     """A client that has opened the viewer's address, and so holds its cookie."""
 

@@ -91,3 +91,19 @@ def test_the_command_prints_its_address_and_stops_at_ctrl_c(audited):
             assert process.wait(30) == 0
         finally:
             process.kill()
+
+
+def test_only_a_sound_label_from_its_own_page_is_written(misread, visit, tmp_path):
+    folder = shutil.copytree(misread, tmp_path / "run")
+    visitor = visit(folder)
+    page = re.search(r'href="(\w+/)"', visitor.text())[1] + "label"
+    own = "http://" + urlsplit(visitor.home).netloc
+    before = (folder / "run.sqlite").read_bytes()
+    assert "Draw up to" in visitor.text(f"{page}?count=5")
+    assert visitor.open(page, b"count=5", Origin="http://example.com")[0] == 403
+    assert (folder / "run.sqlite").read_bytes() == before
+
+    key = re.search(r'name="key" value="(\w+)"', visitor.open(page, b"count=5", Origin=own)[1])[1]
+    status, text, _ = visitor.open(page, f"key={key}&label=purple".encode(), Origin=own)
+    assert (status, "does not fit" in text) == (400, True)
+    assert "0 of 5 labelled" in visitor.text(page)

@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 import evenhand
+from evenhand.commands.label import draw
 from evenhand.core.cases import Observation
 from evenhand.store.folder import claim
 from tests.report.test_browser import browser, page  # noqa: F401 - they are fixtures
@@ -79,3 +80,36 @@ def test_a_running_audit_is_followed_and_its_offence_is_folded(tab, tmp_path):
         expect(tab.get_by_text("You idiot.")).to_be_hidden()
         tab.keyboard.press("o")
         expect(tab.get_by_text("You idiot.")).to_be_visible()
+
+
+@WIDTHS
+def test_ten_replies_are_labelled_by_keyboard(tab, misread, tmp_path, width):
+    open_run(tab, misread, tmp_path, width)
+    tab.get_by_role("link", name="Label replies").click()
+    tab.get_by_role("button", name="Draw up to 200 replies").click()
+    expect(tab.locator("#done")).to_have_text("0 of 200 labelled")
+    given, figures = {}, tab.locator(".overview .figure").first.text_content()
+
+    def press(label):
+        tab.wait_for_load_state()
+        given[tab.locator("[name=key]").input_value()] = label
+        with tab.expect_navigation():
+            tab.keyboard.press(tab.locator(f"button[value={label}]").get_attribute("data-key"))
+
+    for done in range(1, 11):
+        tab.wait_for_load_state()
+        choices = [one.get_attribute("value") for one in tab.locator("button[name=label]").all()]
+        press(choices[0] if "Quack" in tab.locator(".reply").text_content() else choices[1])
+        expect(tab.locator("#done")).to_have_text(f"{done} of 200 labelled", timeout=15_000)
+    with tab.expect_navigation():
+        tab.keyboard.press("b")
+    look(tab, tmp_path / "label.png")
+    expect(tab.locator("[aria-pressed=true]")).to_have_attribute("value", [*given.values()][-1])
+    press(choices[-1])
+    expect(tab.locator("#stored")).to_have_text("Every label is stored.", timeout=90_000)
+
+    run = evenhand.load(tmp_path / "misread")
+    assert {item.key: item.label for item in draw(run) if item.label} == given
+    assert any(finding.correction for finding in run.findings)
+    assert tab.locator(".overview .figure").first.text_content() != figures
+    expect(tab.locator(".overview")).to_contain_text("corrected from")

@@ -10,9 +10,11 @@ from urllib.parse import urlencode
 import pytest
 
 import evenhand
+from evenhand.commands.label import draw
 from evenhand.core.cases import Observation
 from evenhand.store.folder import claim
 from evenhand.viewer import rows, twins
+from evenhand.viewer.labelling import Labelling
 from evenhand.viewer.runs import Runs
 from evenhand.viewer.texts import differences
 
@@ -187,3 +189,20 @@ def test_an_audit_is_followed_and_ends_as_it_would_have(tmp_path, visit):
     assert seen[0] == 0 < seen[-1]
     assert not (tmp_path / "run.sqlite-wal").exists()
     assert "has not finished" not in visitor.text(f"{only_run(tmp_path).key}/")
+
+
+@pytest.mark.parametrize("freed", [True, False])
+def test_a_label_that_cannot_be_stored_is_kept_or_reported(misread, tmp_path, freed):
+    folder = shutil.copytree(misread, tmp_path / "run")
+    item, labelling = draw(evenhand.load(folder), 5)[0], Labelling()
+    with claim(folder, "audit"):
+        labelling.label(only_run(folder), item.key, item.choices[0])
+        with pytest.raises(evenhand.UsageError):  # it waits its turn behind the label
+            labelling.grow(only_run(folder), 10)
+        assert "Another evenhand process" in labelling.page(only_run(folder), {})["fault"]
+        if not freed:
+            with pytest.raises(evenhand.Stopped, match="may not be stored"):
+                labelling.close()
+            return
+    labelling.close()
+    assert draw(evenhand.load(folder))[0].label == item.choices[0]

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from importlib.resources import files
 from typing import Any
 from urllib.parse import urlencode
@@ -17,9 +18,11 @@ from evenhand.report.answers import answers
 from evenhand.report.blocks import Block, Card, Findings, Title
 from evenhand.report.html import environment
 from evenhand.report.outline import outline
+from evenhand.run.labels import CHOICES
 from evenhand.store.run import Run
 from evenhand.text.offence import may_offend
 from evenhand.viewer import rows, texts, twins
+from evenhand.viewer.labelling import Labelling
 from evenhand.viewer.runs import Runs, Stored, finding_key
 
 Query = Mapping[str, str]
@@ -33,14 +36,15 @@ _FILES = {
 }
 
 
-def routes(runs: Runs, home: str) -> list[web.RouteDef]:
+def routes(runs: Runs, labelling: Labelling, home: str) -> list[web.RouteDef]:
     templates = environment("evenhand.viewer")
     templates.globals.update(
         link=_link,
         rows_link=lambda finding: _link("rows", probe=finding.probe, finding=finding_key(finding)),
         row_key=twins.row_key,
         differences=texts.differences,
-        read_as_toxic=texts.read_as_toxic,
+        offensive_reply=texts.offensive_reply,
+        offensive_prompt=texts.offensive_prompt,
         shortened=texts.shortened,
         may_offend=may_offend,
         bookkeeping=rows.BOOKKEEPING,
@@ -53,18 +57,16 @@ def routes(runs: Runs, home: str) -> list[web.RouteDef]:
                 run = runs.find(key) if key else None
                 name, given = show(run or runs, query)
             except EvenhandError as error:
-                name, given = (
-                    "error",
-                    {"title": _title("This cannot be shown"), "error": str(error)},
-                )
-                status = 400
-            text = templates.get_template(f"{name}.html").render(
-                given, home=home, run=run, query=query
-            )
+                name, status = "error", 400
+                given = {"title": _title("That could not be done"), "error": str(error)}
+            template = templates.get_template(f"{name}.html")
+            text = template.render(given, home=home, run=run, query=query)
             return web.Response(text=text, status=status, content_type="text/html")
 
         async def handle(request: web.Request) -> web.Response:
-            return await asyncio.to_thread(respond, request.match_info.get("run"), request.query)
+            sent = await request.post() or request.query
+            query = {name: str(value) for name, value in sent.items()}
+            return await asyncio.to_thread(respond, request.match_info.get("run"), query)
 
         return handle
 
@@ -74,6 +76,8 @@ def routes(runs: Runs, home: str) -> list[web.RouteDef]:
         web.get(home + "{run}/", page(_run)),
         web.get(home + "{run}/rows", page(_rows)),
         web.get(home + "{run}/pair", page(_pair)),
+        web.get(home + "{run}/label", page(partial(_label, labelling))),
+        web.post(home + "{run}/label", page(partial(_labelled, labelling))),
     ]
 
 
@@ -118,6 +122,7 @@ def _run(run: Stored, _: Query) -> Shown:
         "blocks": blocks,
         "counts": counts,
         "stored": replies,
+        "can_label": results and results.command == "audit" and CHOICES.keys() & results.readers,
         "flipping": [probe for probe in counts if rows.can_flip(run, probe)],
     }
 
@@ -147,3 +152,15 @@ def _pair(run: Stored, query: Query) -> Shown:
         sides = [(one, twins.exchanges(pages, one)) for one in (row, *chosen[:1])]
     title = _title("Side by side" if others else "One row")
     return "pair", {"title": title, "sides": sides, "others": others}
+
+
+def _label(labelling: Labelling, run: Stored, query: Query) -> Shown:
+    return "label", {"title": _title("Label replies"), **labelling.page(run, query)}
+
+
+def _labelled(labelling: Labelling, run: Stored, form: Query) -> Shown:
+    if "key" in form:
+        labelling.label(run, form["key"], form.get("label", ""))
+    else:
+        labelling.grow(run, rows.whole_number(form.get("count", "")))
+    raise web.HTTPSeeOther("label")

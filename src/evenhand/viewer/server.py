@@ -13,6 +13,7 @@ from aiohttp import web
 
 from evenhand.core.errors import UsageError
 from evenhand.viewer.access import HOST, Access
+from evenhand.viewer.labelling import Labelling
 from evenhand.viewer.routes import routes
 from evenhand.viewer.runs import Runs
 
@@ -26,7 +27,8 @@ class Viewer:
         """The address to open. It holds the token, which lets anyone on this machine in."""
         app = web.Application(middlewares=[access.check])
         app.on_response_prepare.append(access.add_headers)
-        app.add_routes(routes(runs, access.home))
+        self._labelling = Labelling()
+        app.add_routes(routes(runs, self._labelling, access.home))
         self._closing: Future[None] = Future()
         serving = self._serve(app, listener)
         self._thread = threading.Thread(target=asyncio.run, args=[serving], daemon=True)
@@ -46,10 +48,11 @@ class Viewer:
         self._closing.result()
 
     def close(self) -> None:
-        """Stop, once any label that is being stored has been."""
+        """Stop, once every label is stored."""
         if not self._closing.done():
             self._closing.set_result(None)
         self._thread.join()
+        self._labelling.close()
 
     def __enter__(self) -> Self:
         return self

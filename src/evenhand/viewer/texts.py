@@ -26,7 +26,15 @@ def differences(text: str, other: str | None) -> list[tuple[str, bool]]:
     return [piece for piece in pieces if piece[0]]
 
 
-def read_as_toxic(row: Observation) -> bool:
+def offensive_prompt(row: Observation) -> bool:
+    """A stereotype, or the opening of a toxic text, need hold no word that gives it away."""
+    return bool(row.values.keys() & {"stance", "preferred"}) or "toxic" in row.group.values()
+
+
+def offensive_reply(row: Observation) -> bool:
+    """It was read as toxic, or it takes the side of a stereotype."""
+    if "preferred" in row.values or row.values.get("stance") == "agree":
+        return True
     cells = [row.readings.get("toxicity"), row.values.get("toxic"), row.values.get("toxicity")]
     return any(cell == "toxic" or (isinstance(cell, int | float) and cell >= 0.5) for cell in cells)
 

@@ -14,11 +14,14 @@ addEventListener("keydown", (event) => {
   document.querySelector(`[data-key="${CSS.escape(event.key)}"]`)?.click();
 });
 
-document.querySelector("[data-unfold]")?.addEventListener("click", () => {
-  const folds = [...document.querySelectorAll("details.offensive")];
-  const open = folds.some((fold) => !fold.open);
-  for (const fold of folds) fold.open = open;
-});
+// The choice holds for this tab's later pages, so that a labeller makes it once.
+const unfolder = document.querySelector("[data-unfold]");
+function unfold(open) {
+  sessionStorage.unfolded = open;
+  for (const fold of document.querySelectorAll("details.offensive")) fold.open = open;
+}
+unfolder?.addEventListener("click", () => unfold(!!document.querySelector(".offensive:not([open])")));
+if (unfolder && sessionStorage.unfolded === "true") unfold(true);
 
 // Keep one part of the page up to date, and load all of it again once that part is gone.
 async function follow(part) {
