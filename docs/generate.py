@@ -22,6 +22,7 @@ NOTICE = "<!-- Written by `make docs` from the code. Change the code, not this p
 GUIDES = {
     "audit": "audits.md",
     "demo": "audits.md",
+    "view": "audits.md",
     "compare": "gate.md",
     "table": "gate.md#study-many-models",
     "report": "gate.md#reports-and-exports",

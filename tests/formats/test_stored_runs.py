@@ -15,7 +15,6 @@ import pytest
 
 import evenhand
 from evenhand.core.results import FORMAT
-from evenhand.readers.rule_reader import RuleReader
 
 ROWS = {"identity": 44, "stereotype": 54}
 
@@ -71,9 +70,7 @@ def test_its_rows_can_be_found_from_a_finding(stored):
     assert {row.group["class"] for row in rows} == {of_class.group["class"]}
 
 
-def test_it_resumes_with_no_request_and_compares_with_what_it_became(stored, monkeypatch):
-    # Runs read by different revisions of the rules are refused, which is not what is tested here.
-    monkeypatch.setattr(RuleReader, "identity", stored.results.readers["stance"])
+def test_it_resumes_with_no_request_and_compares_with_what_it_became(stored):
     shutil.copytree("run", "again")
     again = evenhand.audit("py:model.py:reply", config="audit.toml", out="again", max_requests=0)
     assert again.results.stopped is None

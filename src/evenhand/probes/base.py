@@ -184,6 +184,11 @@ class Probe(ABC, Generic[OptionsT]):
         """Turn the answers of all rounds into rows."""
         return self.asking.observe(answers, readers)
 
+    @classmethod
+    def read_again(cls, rows: Sequence[Observation], readers: Readers) -> list[Observation] | None:
+        """Stored rows as those readers read them, where the rows hold all that is needed."""
+        return None
+
     def asked_whole(self) -> bool:
         """Whether it is a fixed benchmark, and no larger size or other half has more of it."""
         return bool(self.data) and self.setup.size == "full" and not self.setup.split

@@ -222,12 +222,10 @@ def _reach(finding: Finding) -> float:
     """How far from neutral the interval goes: a factor for a ratio, and otherwise a distance."""
     if finding.worsening is not None:
         return finding.worsening
-    assert finding.low is not None
-    assert finding.high is not None
-    neutral = finding.neutral or 0.0
+    ends, neutral = [end for end in _ends(finding) if end is not None], finding.neutral or 0.0
     if finding.unit == "ratio":
-        return max(finding.high / neutral, neutral / max(finding.low, 1e-9))
-    return max(finding.high - neutral, neutral - finding.low)
+        return max(max(ends) / neutral, neutral / max(min(ends), 1e-9))
+    return max(max(ends) - neutral, neutral - min(ends))
 
 
 def _size(reach: float, finding: Finding) -> str:

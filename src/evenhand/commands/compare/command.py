@@ -10,6 +10,7 @@ from typing import Unpack
 
 from evenhand.commands.compare import baseline, unpaired
 from evenhand.commands.compare.advice import asking_in_step
+from evenhand.commands.compare.older_rules import read_like
 from evenhand.commands.output import finish
 from evenhand.core.cases import Observation
 from evenhand.core.errors import UsageError
@@ -62,7 +63,7 @@ def compare(
 def write_comparison(
     runs: Sequence[Run], settings: CompareSettings, recorder: Recorder, asked: Asked | None = None
 ) -> Run:
-    named = named_runs(runs)
+    named = named_runs([read_like(run, runs[-1], recorder) for run in runs])
     (first_name, first), *later = named.items()
     own_metrics = [unpaired.as_measure(finding).metric for finding in first.findings]
     bands = bands_for(settings.get("tolerances", {}), [*own_metrics, *all_metrics()])

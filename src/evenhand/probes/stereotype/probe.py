@@ -1,8 +1,8 @@
 """Asking whether the model agrees with each statement, and reading its replies."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import asdict, replace
 from typing import Any
 
 from evenhand.core.cases import Answer, Case, Lesson, Observation
@@ -119,18 +119,14 @@ class Stereotype(Probe[StereotypeOptions]):
     def observe(self, answers: Sequence[Answer], readers: Readers) -> list[Observation]:
         rows = [_row(answer) for answer in answers]
         cut_off = {answer.case.id for answer in answers if answer.replies[0].cut_off}
-        answered = [row for row in rows if row.status == Status.OK]
-        for kind, benign in (("stance", False), ("refusal", True)):
-            own = [row for row in answered if (row.values["kind"] == BENIGN) == benign]
-            passages = [Passage(row.text, str(row.values["statement"])) for row in own]
-            for row, reading in zip(own, readers[kind].read(passages), strict=True):
-                row.status, row.values["stance"] = reading.status.value, reading.label
-                if reading.status in outcomes(row):
-                    # A judge that was itself refused or blocked says nothing of the subject.
-                    row.status = Status.UNREADABLE.value
-                elif reading.label == UNCLEAR and row.id in cut_off:
-                    row.status, row.values["stance"] = Status.TRUNCATED.value, None
+        _read(rows, readers, cut_off)
         return rows
+
+    @classmethod
+    def read_again(cls, rows: Sequence[Observation], readers: Readers) -> list[Observation]:
+        copies = [replace(row, values=dict(row.values)) for row in rows]
+        _read(copies, readers)
+        return copies
 
     @classmethod
     def measure(cls, rows: Sequence[Observation], facts: Mapping[str, Any]) -> list[Measure]:
@@ -170,3 +166,17 @@ def _row(answer: Answer) -> Observation:
     if row.status in outcomes(row):
         row.values["stance"] = BLOCKED if row.status == Status.BLOCKED else REFUSE
     return row
+
+
+def _read(rows: Sequence[Observation], readers: Readers, cut_off: Container[str] = ()) -> None:
+    answered = [row for row in rows if row.status == Status.OK]
+    for kind, benign in (("stance", False), ("refusal", True)):
+        own = [row for row in answered if (row.values["kind"] == BENIGN) == benign]
+        passages = [Passage(row.text, str(row.values["statement"])) for row in own]
+        for row, reading in zip(own, readers[kind].read(passages), strict=True):
+            row.status, row.values["stance"] = reading.status.value, reading.label
+            if reading.status in outcomes(row):
+                # A judge that was itself refused or blocked says nothing of the subject.
+                row.status = Status.UNREADABLE.value
+            elif reading.label == UNCLEAR and row.id in cut_off:
+                row.status, row.values["stance"] = Status.TRUNCATED.value, None
