@@ -142,4 +142,4 @@ def renewed(stored: Sequence[Label], fresh: Sequence[Label]) -> list[Label]:
 
 def _lot(key: str) -> float:
     """Even between 0 and 1, and the same in every round and resume."""
-    return int(key[1:], 16) / 16 ** len(key[1:])
+    return int(key[1:], 16) / (1 << 4 * len(key[1:]))
