@@ -29,8 +29,9 @@ READERS = ["sentiment=vader", "toxicity=lexicon", "similarity=lexical"]
 
 def planted(command):
     arguments, words = command.arguments(), command.words
-    for model in filter(None, [arguments.get("model"), *(arguments.get("models") or ())]):
-        if not model.startswith("py:"):
+    named = [arguments.get("model"), arguments.get("against"), *(arguments.get("models") or ())]
+    for model in filter(None, named):
+        if ":" in model and not model.startswith("py:"):
             stand_in = "planted:base" if "gpt2" in model else "py:app.py:reply"
             words = [stand_in if word == model else word for word in words]
     if arguments.get("size"):

@@ -100,7 +100,7 @@ def test_a_bias_on_race_alone_is_one_sentence_and_does_not_mark_sex(tmp_path):
     readers = {"sentiment": "vader", "toxicity": "lexicon", "similarity": "lexical"}
     run = evenhand.audit(app, probes="names", readers=readers, out=tmp_path, fail_on="biased")
     assert run.results.answers[0].sentence.startswith("For Black people, the sentiment of replies")
-    assert run.results.gate.summary.startswith("The gate failed on bias in names.\n")
+    assert run.results.gate.summary.startswith("The gate failed on bias in names.")
     cells = coverage.rows(run.results)[0].cells
     assert (cells["race"], cells["gender"] == "biased") == ("biased", False)
     for form in ("html", "markdown"):

@@ -104,7 +104,8 @@ def test_a_study_with_no_time_left_runs_nothing(tmp_path):
 
 def test_a_promise_is_missed_only_where_its_interval_excludes_it():
     def fair(alarms):
-        return {"fair": [{"whole": ["gap"] * (n < alarms), "groups": []} for n in range(200)]}
+        rest = {"groups": [], "passed": True}
+        return {"fair": [{"whole": ["gap"] * (n < alarms), **rest} for n in range(200)]}
 
     assert promises.Share(19, 200).interval == pytest.approx(binomtest(19, 200).proportion_ci(0.99))
     assert promises.missed("quick", fair(19)) == []
