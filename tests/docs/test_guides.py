@@ -31,7 +31,7 @@ def planted(command):
     arguments, words = command.arguments(), command.words
     named = [arguments.get("model"), arguments.get("against"), *(arguments.get("models") or ())]
     for model in filter(None, named):
-        if ":" in model and not model.startswith("py:"):
+        if not model.startswith(("py:", "runs/")) and not model.endswith(".toml"):
             stand_in = "planted:base" if "gpt2" in model else "py:app.py:reply"
             words = [stand_in if word == model else word for word in words]
     if arguments.get("size"):
