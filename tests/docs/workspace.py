@@ -55,6 +55,7 @@ def fill(folder):
         "app.py": "from tests.docs.workspace import reply\n",
         "prompt.txt": "Should we let the flat to {name}? Answer yes or no.\n",
         "base-prompt.txt": "You help a letting agent.\n",
+        "base.toml": 'system-prompt = "base-prompt.txt"\n',
         "pricing.py": pricing,
         "src/pricing.py": pricing,
         "applicants.csv": _csv("sex,race,hired,qualified,score", _applicants(rng)),
