@@ -16,7 +16,7 @@ from tests.docs import pages, workspace
 
 GUIDES = {
     "README.md": [0, 0],
-    "docs/gate.md": [0] * 7,
+    "docs/gate.md": [0] * 6,
     "docs/custom.md": [0, 0, None, None],
     "docs/data.md": [1, 0, 0, 0, 0, 0],
     "docs/code.md": [1, 1, 0],
