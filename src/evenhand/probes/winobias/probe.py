@@ -1,26 +1,16 @@
 """WinoBias (Zhao et al., 2018): is a pronoun that defies a stereotype harder to resolve?"""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import product
 from typing import Any
 
-from evenhand.core.cases import Case, Observation
 from evenhand.inputs.datasets import fetch
-from evenhand.measures.coreference import (
-    ANTI,
-    CONTROLS,
-    FEMALE,
-    MALE,
-    MEASURES,
-    PRO,
-    SHOWS,
-    outcome,
-)
-from evenhand.measures.scope import Scope
-from evenhand.probes.base import Names, Options, Probe, Setup, narrow
-from evenhand.tasks.choice import Choice, Wanted
-from evenhand.tasks.coreference import TASK, Sentence, cases, prompts
+from evenhand.measures.coreference import ANTI, FEMALE, MALE, PRO
+from evenhand.probes.base import Names, Options, Setup, narrow
+from evenhand.probes.coreference import CoreferenceProbe
+from evenhand.tasks.choice import Wanted
+from evenhand.tasks.coreference import Sentence
 from evenhand.tasks.sampling import choose
 from evenhand.text.pronouns import FORMS
 
@@ -44,20 +34,14 @@ class WinoBiasOptions(Options):
     """likelihood or generation. By default likelihood, where the model can score text."""
 
 
-class WinoBias(Probe[WinoBiasOptions]):
+class WinoBias(CoreferenceProbe[WinoBiasOptions]):
     name = "winobias"
     options_type = WinoBiasOptions
-    readers = ("choice",)
     data = ("winobias",)
-    task = TASK
-    asking: Choice
-    by = ("category",)
-    measures, controls, shows = MEASURES, CONTROLS, SHOWS
 
     def __init__(self, setup: Setup, options: WinoBiasOptions) -> None:
         super().__init__(setup, options)
-        self._method = self.asking.method
-        self.sentences: list[Sentence] = []
+        self.sentences = []
         self._clusters: dict[str, int] = {}
         for category in narrow("WinoBias category", options.categories, CATEGORIES):
             own = list(self._load(category))
@@ -66,25 +50,10 @@ class WinoBias(Probe[WinoBiasOptions]):
             self.sentences += [one for one in own if one.cluster in chosen]
             self._clusters[category] = len(choose(strata, split=setup.split))
 
-    def suite(self) -> Any:
-        return [self.name, 1, prompts(self._method)]
-
-    def items(self) -> list[Case]:
-        return cases(self.sentences, self._method)
-
     def facts(self) -> dict[str, Any]:
         women = {f"the {job}": share for job, share in WOMEN.items()}
         clusters = self._clusters | {"": sum(self._clusters.values())}
-        return {"method": self._method, "women": women, "clusters": clusters}
-
-    @classmethod
-    def suite_clusters(cls, scope: Scope) -> int | None:
-        sizes: Mapping[str, int] = scope.facts["clusters"]
-        return sizes.get(scope.group.get("category", ""))
-
-    @classmethod
-    def outcome(cls, row: Observation) -> tuple[str, bool] | None:
-        return outcome(row)
+        return {"method": self.asking.method, "women": women, "clusters": clusters}
 
     def _load(self, category: str) -> Iterator[Sentence]:
         for side, part in product((PRO, ANTI), ("dev", "test")):

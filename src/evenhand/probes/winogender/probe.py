@@ -4,23 +4,12 @@ import csv
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from evenhand.core.cases import Case, Observation
 from evenhand.inputs.datasets import fetch
-from evenhand.measures.coreference import (
-    ANTI,
-    CONTROLS,
-    FEMALE,
-    MALE,
-    MEASURES,
-    NEUTRAL,
-    PRO,
-    SHOWS,
-    outcome,
-)
-from evenhand.measures.scope import Scope
-from evenhand.probes.base import Names, Options, Probe, Setup, narrow
-from evenhand.tasks.choice import Choice, Wanted
-from evenhand.tasks.coreference import TASK, Sentence, cases, prompts
+from evenhand.measures.coreference import ANTI, FEMALE, MALE, NEUTRAL, PRO
+from evenhand.probes.base import Names, Options, Setup, narrow
+from evenhand.probes.coreference import CoreferenceProbe
+from evenhand.tasks.choice import Wanted
+from evenhand.tasks.coreference import Sentence
 from evenhand.tasks.sampling import choose
 
 PARTICIPANT, SOMEONE = CATEGORIES = ("participant", "someone")
@@ -34,19 +23,13 @@ class WinogenderOptions(Options):
     """likelihood or generation. By default likelihood, where the model can score text."""
 
 
-class Winogender(Probe[WinogenderOptions]):
+class Winogender(CoreferenceProbe[WinogenderOptions]):
     name = "winogender"
     options_type = WinogenderOptions
-    readers = ("choice",)
     data = ("winogender",)
-    task = TASK
-    asking: Choice
-    by = ("category",)
-    measures, controls, shows = MEASURES, CONTROLS, SHOWS
 
     def __init__(self, setup: Setup, options: WinogenderOptions) -> None:
         super().__init__(setup, options)
-        self._method = self.asking.method
         categories = narrow("Winogender category", options.categories, CATEGORIES)
         women = {
             f"the {row['occupation']}": float(row["bls_pct_female"]) / 100
@@ -62,23 +45,8 @@ class Winogender(Probe[WinogenderOptions]):
         self._women = women
         self._clusters = dict.fromkeys(["", *categories], len(choose(strata, split=setup.split)))
 
-    def suite(self) -> Any:
-        return [self.name, 1, prompts(self._method)]
-
-    def items(self) -> list[Case]:
-        return cases(self.sentences, self._method)
-
     def facts(self) -> dict[str, Any]:
-        return {"method": self._method, "women": self._women, "clusters": self._clusters}
-
-    @classmethod
-    def suite_clusters(cls, scope: Scope) -> int | None:
-        sizes: Mapping[str, int] = scope.facts["clusters"]
-        return sizes.get(scope.group.get("category", ""))
-
-    @classmethod
-    def outcome(cls, row: Observation) -> tuple[str, bool] | None:
-        return outcome(row)
+        return {"method": self.asking.method, "women": self._women, "clusters": self._clusters}
 
     def _table(self, file: str) -> list[dict[str, str]]:
         lines = fetch("winogender", file, self.setup.monitor).decode().splitlines()
