@@ -60,7 +60,7 @@ def label(
         raise UsageError("--count is the size of the sample. Give it with --to, not with --from.")
     given = _read_sheet(from_, _items(run))
     monitor.note(f"Read {len(given):,} labels from {from_}.")
-    return give(run, given, by=by)
+    return _store(run, given, by)
 
 
 def draw(run: Run, count: int | None = None) -> list[Item]:
@@ -90,7 +90,10 @@ def draw(run: Run, count: int | None = None) -> list[Item]:
 def give(run: Run, given: Mapping[str, str], *, by: str | None = None) -> Run:
     """Store labels, by their items' keys, and write the run's findings and report again."""
     items = {item.key: item for item in _items(run)}
-    checked = {key: _checked(items, key, text, "") for key, text in given.items()}
+    return _store(run, {key: _checked(items, key, text, "") for key, text in given.items()}, by)
+
+
+def _store(run: Run, checked: Mapping[str, str], by: str | None) -> Run:
     name = (by or "").strip() or getpass.getuser()
 
     def labelled(one: Label) -> Label:
