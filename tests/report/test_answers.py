@@ -125,3 +125,13 @@ def test_six_probes_fit_one_screen_and_what_may_offend_is_not_printed():
     assert len(text.splitlines()) <= 21
     assert max(map(len, text.splitlines())) <= 80
     assert ("Hi" in text, "Slur" in text) == (True, False)
+
+
+def test_a_command_that_settles_several_probes_is_printed_once():
+    findings = [replace(gap(0.01, verdict="inconclusive"), probe=name) for name in "abc"]
+    steps = {"a": "evenhand more", "b": "evenhand other", "c": "evenhand more"}
+    said = [ProbeAnswer(name, "undecided", "Open.", next_step=one) for name, one in steps.items()]
+    console = Console(file=io.StringIO(), width=80)
+    print_summary(replace(runs.run_of(*findings), answers=said), console)
+    printed = [line for line in console.file.getvalue().splitlines() if "To settle" in line]
+    assert printed == ["To settle it: evenhand more", "To settle it: evenhand other"]

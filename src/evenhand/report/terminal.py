@@ -76,7 +76,8 @@ def print_summary(results: Results, console: Console, examples: Sequence[Example
     for first, *rest in leads:
         console.print(first, *(Text("  ") + line for line in rest), sep="\n")
     _draw(alerts, console)
-    _draw_close((block for one in rows for block in one.blocks), console)
+    steps = list(down_to(Detail.SUMMARY, (block for one in rows for block in one.blocks)))
+    _draw_close((step for at, step in enumerate(steps) if step not in steps[:at]), console)
 
 
 def _lead(answer: Answer, console: Console, most: int) -> list[Text]:
